@@ -1,0 +1,38 @@
+"""Rebuild a folder of TensorBoard logs into one clean summary per experiment.
+
+>>> report = tbsummary.rebuild("runs", "out")  # then: tensorboard --logdir out
+>>> summary = tbsummary.load("runs")  # the same result, in memory
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tbsummary.errors import Error
+
+if TYPE_CHECKING:
+    from tbsummary.allenact import TensorboardSummarizer
+    from tbsummary.api import load, rebuild
+    from tbsummary.report import Report
+    from tbsummary.summary import Summary
+
+__version__ = "0.1.0"
+__all__ = ["Error", "Report", "Summary", "TensorboardSummarizer", "load", "rebuild"]
+
+# Imported on first use, so that `tbsummary --help` does not wait for numpy.
+_MODULES = {
+    "load": "api",
+    "rebuild": "api",
+    "Report": "report",
+    "Summary": "summary",
+    "TensorboardSummarizer": "allenact",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'tbsummary' has no attribute {name!r}")
+    return getattr(import_module(f"tbsummary.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

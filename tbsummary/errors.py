@@ -1,0 +1,28 @@
+"""The errors that a user can cause."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
+
+
+class Error(Exception):
+    """Something is wrong with the logs, the options or the output. The message names the cause and the way out."""
+
+
+class UsageError(Error):
+    """An option or argument is malformed, whatever the logs hold."""
+
+
+def suggest(wanted: str, known: Iterable[str]) -> str:
+    """A sentence that names the known names nearest to a misspelt one, with a leading space."""
+    names = sorted(set(known))
+    nearest = get_close_matches(wanted, names, n=3, cutoff=0.6) or get_close_matches(wanted, names, n=3, cutoff=0)
+    return f" Nearest: {', '.join(map(repr, nearest))}." if nearest else ""
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise Error(f"{purpose} needs {module}. Install it: pip install {module} (the '{extra}' extra).") from error
