@@ -1,0 +1,1 @@
+"""Questions that rebuilt runs answer: frames, the best checkpoint, a gate, and derived metrics."""

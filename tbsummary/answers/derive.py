@@ -1,0 +1,96 @@
+"""A user's own series, computed from others."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tbsummary import counters, words
+from tbsummary.errors import Error, UsageError, suggest
+from tbsummary.model import EVAL_SPLITS, Name, Points, Run, Series
+from tbsummary.options import Options
+from tbsummary.stages.pair import pair
+
+
+class _Missing(KeyError):
+    pass
+
+
+class _Inputs(Mapping[str, "pd.Series[float]"]):
+    """A run's series by label, which remembers those that were asked for."""
+
+    def __init__(self, run: Run) -> None:
+        self._series = run._series
+        self.used: list[Series] = []
+
+    def __getitem__(self, label: str) -> "pd.Series[float]":
+        if label not in self._series:
+            raise _Missing(label)
+        series = self._series[label]
+        self.used.append(series)
+        return pd.Series(series.value, pd.Index(series.step, name="step"), name=label, copy=True)
+
+    def __contains__(self, label: object) -> bool:
+        return label in self._series
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._series)
+
+    def __len__(self) -> int:
+        return len(self._series)
+
+
+def derive(runs: Sequence[Run], label: str, function: Callable[[Any], Any], options: Options) -> None:
+    if not isinstance(label, str) or not label or not callable(function):
+        raise UsageError("derive takes a label and a function, as in derive('val/error', lambda s: 1 - s['val/acc']).")
+    if any(label in run._series and run._series[label].tag for run in runs):
+        raise Error(f"{label!r} is a logged series. Give the derived one another label.")
+    derived, missing = {}, ""
+    for run in runs:
+        inputs = _Inputs(run)
+        try:
+            result = function(inputs)
+        except _Missing as error:
+            missing = error.args[0]
+            continue
+        if len(series := _as_series(label, result, inputs.used)):
+            derived[run] = series
+    if not derived and missing:
+        known = (known for run in runs for known in run._series)
+        raise Error(
+            f"Cannot derive {label!r}: no run has {missing!r} with the other series it needs.{suggest(missing, known)}"
+        )
+    if not derived:
+        raise Error(
+            f"Cannot derive {label!r}: its inputs share no step. Bring one to the other's steps with `reindex`."
+        )
+
+    for run, series in derived.items():
+        run._series = dict(sorted((run._series | {label: series}).items()))
+        names = {label: series._name for label, series in run._series.items()}
+        sizes = {label: len(series) for label, series in run._series.items()}
+        for key, (name, metric, partner) in pair(names, sizes, options.pairs).items():
+            run._series[key] = replace(run._series[key], _name=name, metric=metric, partner=partner)
+
+
+def _as_series(label: str, result: Any, used: list[Series]) -> Series:
+    if used and isinstance(result, np.ndarray) and result.shape == used[0].step.shape:
+        result = pd.Series(result, used[0].step)
+    if not (used and isinstance(result, pd.Series) and result.index.dtype.kind in "iu" and result.dtype.kind in "fiub"):
+        raise Error(
+            f"The function for {label!r} must return a pandas Series of numbers by step, made from the run's series."
+        )
+    result = result[~result.index.duplicated(keep="last")].sort_index()
+    step, value = result.index.to_numpy(np.int64), result.to_numpy(np.float64, na_value=np.nan)
+    # pandas puts NaN where one input has no point. That is no value, unlike a NaN that was computed.
+    real = ~np.isnan(value) | np.all([np.isin(step, series.step) for series in used], axis=0)
+    step, value = step[real], value[real]
+    timed = max(used, key=lambda series: np.isin(step, series.step).sum())
+    placed = ~np.any([np.isin(step, series.step[~series.placed]) for series in used], axis=0)
+
+    split, stem, _ = words.mark(label)
+    name = Name("", label, label, split, stem, "eval" if split in EVAL_SPLITS else "training")  # never logged: no tag
+    points = Points(step, counters.interpolate(step, timed.step, timed.wall_time), value)
+    return Series(name, points, stem, None, None if placed.all() else placed, timed._own_steps)

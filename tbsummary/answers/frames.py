@@ -1,0 +1,103 @@
+"""Rebuilt runs as pandas frames."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tbsummary.answers.best import Best, rows
+from tbsummary.model import Array, Run
+from tbsummary.options import Options, checked, one_of
+from tbsummary.stages.aggregate import aggregate
+
+_POINT_COLUMNS = (
+    "experiment run split metric tag label step value wall_time train_time logged_step logged_time placed status"
+)
+_AGGREGATE_COLUMNS = "experiment split metric label step value low high n train_time"
+_TYPES = {"step": np.int64, "logged_step": np.int64, "n": np.int64, "placed": bool}
+
+
+def _frame(columns: str, names: int, blocks: list[tuple[Any, ...]]) -> pd.DataFrame:
+    """From blocks of rows, in which a text stands for a whole column. The first array is at index `names`."""
+    sizes = [len(block[names]) for block in blocks]
+    data: dict[str, Any] = {}
+    for index, column in enumerate(columns.split()):
+        cells = [block[index] for block in blocks]
+        if index < names or column == "status":
+            codes = {text: code for code, text in enumerate(dict.fromkeys(cells))}
+            repeated = np.repeat(np.array([codes[text] for text in cells], np.int32), sizes)
+            data[column] = pd.Categorical.from_codes(repeated, pd.Index(list(codes)))
+        else:
+            dtype = _TYPES.get(column, np.float64)
+            with np.errstate(invalid="ignore"):
+                data[column] = np.concatenate([np.zeros(0, dtype), *cells], dtype=dtype)
+    return pd.DataFrame(data, copy=False)
+
+
+def points(runs: Sequence[Run], dropped: bool) -> pd.DataFrame:
+    blocks: list[tuple[Any, ...]] = []
+    for run in runs:
+        for series in run._series.values():
+            kept, names = (
+                series._points,
+                (run.experiment, run.name, series.split, series.metric, series.tag, series.label),
+            )
+            times = kept.time, kept.time - run._origin
+            blocks.append(
+                (*names, kept.step, kept.value, *times, kept.logged_step, kept.logged_time, series.placed, "kept")
+            )
+        for name, status, lost in run._dropped if dropped else ():
+            like = run._series.get(name.label)
+            split, metric = (like.split, like.metric) if like else (name.split, name.stem)
+            never: Array = np.full(len(lost), np.nan)  # it was not written, so it has no place on the clock
+            numbers = lost.step, lost.value, never, never, lost.logged_step, lost.logged_time, np.zeros(len(lost), bool)
+            blocks.append((run.experiment, run.name, split, metric, name.tag, name.label, *numbers, status))
+    return _frame(_POINT_COLUMNS, 6, blocks)
+
+
+def aggregates(experiments: Mapping[str, Sequence[Run]], options: Options) -> pd.DataFrame:
+    blocks = [
+        (name, curve.like.split, curve.like.metric, curve.like.label, *curve[1:])
+        for name, runs in experiments.items()
+        for curve in aggregate(runs, options.stat, options.band, options.min_runs)
+    ]
+    return _frame(_AGGREGATE_COLUMNS, 4, blocks)
+
+
+def best(runs: Sequence[Run], metric: str | None, mode: str | None, by: str) -> pd.DataFrame:
+    checked("by", by, one_of("run", "experiment"))
+    if mode is not None:
+        checked("mode", mode, one_of("min", "max"))
+    table = pd.DataFrame(rows(runs, metric, mode), columns=list(Best._fields))
+    if by == "run":
+        return table
+    seeds = table.groupby(["experiment", "metric", "label"], sort=False)
+    columns = {"n": seeds.size(), **{name: seeds[name].mean() for name in ("step", "train_time", "evals_since")}}
+    for split in ("train", "valid", "test"):
+        columns |= {split: seeds[split].mean(), f"{split}_std": seeds[split].std()}
+    return pd.DataFrame(columns | {"test_n": seeds["test"].count()}).reset_index()
+
+
+def by_checkpoint(runs: Sequence[Run]) -> pd.DataFrame:
+    """A row for each evaluated checkpoint, with a column for each eval label."""
+    frame = points(runs, dropped=False)
+    return wide(frame[frame.split.isin(["valid", "test"]) & frame.placed])
+
+
+def wide(frame: pd.DataFrame) -> pd.DataFrame:
+    """A row for each step, and a column for each label; for aggregates also `<label>/low`, `/high` and `/n`."""
+    keys = [key for key in ("experiment", "run", "step") if key in frame]
+    measures = [measure for measure in ("value", "low", "high", "n") if measure in frame]
+    steps = frame.groupby(keys, observed=True, sort=True)
+    result, rows_at = steps["train_time"].min().reset_index(), steps.ngroup().to_numpy()
+    columns: dict[str, Any] = {}
+    for label, positions in frame.groupby("label", observed=True).indices.items():
+        for measure in measures:
+            name = str(label) if measure == "value" else f"{label!s}/{measure}"
+            while name in result or name in columns:
+                name += "_"
+            values, missing = np.zeros(len(result)), np.ones(len(result), bool)
+            values[rows_at[positions]], missing[rows_at[positions]] = frame[measure].to_numpy()[positions], False
+            columns[name] = pd.arrays.FloatingArray(values, missing)  # tells "not logged" from a logged NaN
+    return pd.concat([result, pd.DataFrame(columns)], axis=1)

@@ -1,0 +1,271 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` stays quick."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from tbsummary import __version__
+from tbsummary.cli import ConditionFailed
+from tbsummary.cli.flags import Command, with_options
+from tbsummary.errors import Error, UsageError
+from tbsummary.options import Options, checked, one_of, whole
+
+if TYPE_CHECKING:
+    from tbsummary.summary import Summary
+
+Logs = Annotated[list[str], Argument(metavar="LOGS...", help="Folders, event files or URLs.", show_default=False)]
+Mode = Annotated[str | None, Option(metavar="min|max", help="Which is better, where the metric's name does not tell.")]
+Profile = Annotated[bool, Option("--profile", help="Print the time of each stage.")]
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Start with: tbsummary rebuild runs -o out",
+)
+
+
+def _command(*examples: str) -> Callable[[Command], Command]:
+    epilog = "\n\n".join(["Examples:", *(f"tbsummary {example}" for example in examples)])
+    return lambda function: app.command(epilog=epilog)(with_options(function))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"tbsummary {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _tbsummary(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Rebuild a folder of TensorBoard logs into one clean summary per experiment."""
+
+
+def _load(logs: list[str], options: Options) -> "Summary":
+    """For the commands that answer a question: their findings are only the warnings."""
+    from tbsummary import api, pipeline
+    from tbsummary.outputs import terminal
+    from tbsummary.summary import Summary
+
+    summary = Summary(pipeline.run(api.paths_of(logs), options, returns_points=True), options)
+    terminal.findings(finding for finding in summary.findings if finding.level == "warning")
+    return summary
+
+
+@_command("rebuild runs -o out", "rebuild runs --group 'ppo=PPO_*' --keep images --open")
+def rebuild(
+    options: Options,
+    logs: Logs,
+    out: Annotated[str, Option("--out", "-o", metavar="FOLDER", help="Where to write.")] = "tbsummary_out",
+    if_exists: Annotated[
+        str, Option(metavar="CHOICE", help="replace, fail, or suffix (add date and time).")
+    ] = "replace",
+    open_board: Annotated[bool, Option("--open", help="Then open it in TensorBoard, on loopback.")] = False,
+    profile: Profile = False,
+) -> None:
+    """Write one clean summary for each experiment, to open in TensorBoard."""
+    start = time.perf_counter()
+    from tbsummary import api, pipeline
+    from tbsummary.outputs import terminal
+    from tbsummary.outputs.folder import Output
+
+    imported = time.perf_counter()
+    result = pipeline.run(api.paths_of(logs), options, output=Output(out, if_exists))
+    terminal.rebuilt(result.report)
+    if profile:
+        terminal.profile(
+            {"import": imported - start, **result.stopwatch.seconds, "in all": time.perf_counter() - start}
+        )
+    if open_board and result.report.out:
+        import signal
+        import webbrowser
+
+        from tbsummary.outputs.board import Board
+
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that TensorBoard ends with us
+        with suppress(KeyboardInterrupt), closing(Board(result.report.out)) as board:
+            terminal.say(f"TensorBoard is at {board.url} (Ctrl-C stops it)")
+            webbrowser.open(board.url)
+            board.wait()
+
+
+@_command("inspect runs", "inspect runs --write-config guesses.toml")
+def inspect(
+    options: Options,
+    logs: Logs,
+    as_json: Annotated[bool, Option("--json", help="Print what tbsummary.json would hold.")] = False,
+    everything: Annotated[bool, Option("--all", help="List every run, pair and finding.")] = False,
+    write_config: Annotated[Path | None, Option(metavar="FILE", help="Write the guesses as a config file.")] = None,
+) -> None:
+    """Show what rebuild would do, and why. Writes no summary."""
+    from tbsummary import api, pipeline
+    from tbsummary.outputs import guesses, terminal
+    from tbsummary.report import to_json
+
+    found = pipeline.run(api.paths_of(logs), options).report
+    if as_json:
+        print(to_json(found), end="")
+    else:
+        terminal.inspection(found, everything)
+    if write_config:
+        guesses.write(write_config, found, options)
+        terminal.say(f"Wrote {write_config}. Edit it, and pass it with --config.", errors=True)
+
+
+@_command("export runs -o points.csv", "export runs -o results.xlsx --table checkpoints")
+def export(
+    options: Options,
+    logs: Logs,
+    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help=".csv .tsv .json .jsonl .sqlite .parquet .xlsx")],
+    table: Annotated[
+        str, Option(metavar="CHOICE", help="points, aggregates, or checkpoints (eval by step).")
+    ] = "points",
+    wide: Annotated[bool, Option("--wide", help="A column for each label.")] = False,
+    dropped: Annotated[bool, Option("--dropped", help="Also the points that were dropped, and why.")] = False,
+) -> None:
+    """Write points, aggregates or evaluation results to a table."""
+    from tbsummary.answers import frames
+    from tbsummary.outputs import tables, terminal
+    from tbsummary.text import count
+
+    checked("table", table, one_of("points", "aggregates", "checkpoints"))
+    if dropped and (wide or table != "points"):
+        raise UsageError(
+            "--dropped needs the long table of points, since several may share a step. Leave out --wide and --table."
+        )
+    write = tables.writer_for(out)
+    summary = _load(logs, options)
+    if table == "checkpoints":
+        frame = frames.by_checkpoint(list(summary.runs.values()))
+    else:
+        frame = summary.to_frame(dropped) if table == "points" else summary.aggregate()
+        frame = frames.wide(frame) if wide else frame
+    write(frame, out)
+    terminal.say(f"Wrote {count(len(frame), 'row')} to {out}.")
+
+
+@_command("best runs --metric loss", "best runs --by experiment --format latex")
+def best(
+    options: Options,
+    logs: Logs,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="A metric or label; else all that name a direction.")
+    ] = None,
+    mode: Mode = None,
+    by: Annotated[str, Option(metavar="CHOICE", help="run, or experiment (mean and spread over seeds).")] = "run",
+    style: Annotated[str, Option("--format", metavar="CHOICE", help="table, json, markdown or latex.")] = "table",
+    as_json: Annotated[bool, Option("--json", help="The same as --format json.")] = False,
+) -> None:
+    """Show each run's best checkpoint by validation, with its train and test values."""
+    from tbsummary.outputs import grids, tables, terminal
+    from tbsummary.text import some
+
+    checked("format", style, one_of("table", "json", "markdown", "latex"))
+    summary = _load(logs, options)
+    table = summary.best(metric, mode, by)
+    if as_json or style == "json":
+        print("[\n" + ",\n".join(tables.json_records(table)) + "\n]")
+    elif style == "table":
+        terminal.table(grids.of_best(table))
+    else:
+        print((grids.markdown if style == "markdown" else grids.latex)(grids.of_best(table)))
+    skipped = sorted({label for run in summary.runs.values() for label in run.valid} - set(table.label))
+    if skipped and metric is None:
+        terminal.say(
+            f"Not shown, for want of a direction or a value: {some(skipped)}. Give --metric and --mode.", errors=True
+        )
+
+
+@_command("check runs --reach 'valid/reward>=180' --within-time 2h", "check runs --baseline good_runs --tolerance 5%")
+def check(
+    options: Options,
+    logs: Logs,
+    reach: Annotated[list[str] | None, Option(metavar="CONDITION", help="LABEL>=VALUE or LABEL<=VALUE.")] = None,
+    within_steps: Annotated[str | None, Option(metavar="STEP", help="Count only values up to this step.")] = None,
+    within_time: Annotated[str | None, Option(metavar="TIME", help="Or up to this training time: 90s, 2h.")] = None,
+    min_speed: Annotated[float | None, Option(metavar="N", help="The least steps a second.")] = None,
+    baseline: Annotated[
+        list[str] | None, Option(metavar="LOGS", help="Logs whose best values must be matched.")
+    ] = None,
+    tolerance: Annotated[str | None, Option(metavar="AMOUNT", help="Allowed shortfall: 5%, or 0.02 absolute.")] = None,
+    metric: Annotated[list[str] | None, Option(metavar="NAME", help="What to compare with the baseline.")] = None,
+    mode: Mode = None,
+    require: Annotated[str, Option(metavar="CHOICE", help="all, any or mean, over runs.")] = "all",
+) -> None:
+    """A gate for CI and git bisect. Exits with 0 for a pass, 1 for a failed condition, 125 if it cannot tell."""
+    from dataclasses import replace
+
+    from tbsummary.answers import gate
+    from tbsummary.model import Run
+    from tbsummary.outputs import terminal
+
+    checked("require", require, one_of("all", "any", "mean"))
+    if mode is not None:
+        checked("mode", mode, one_of("min", "max"))
+    if not (reach or baseline or min_speed is not None):
+        raise UsageError("There is nothing to check. Give --reach 'valid/reward>=180', --min-speed or --baseline.")
+    if (tolerance or metric) and not baseline:
+        raise UsageError("--tolerance and --metric say how to compare with --baseline, which is missing.")
+    conditions = [gate.parse_reach(text) for text in reach or []]
+    shortfall = gate.parse_tolerance(tolerance or "0")
+    limits = gate.Limits(
+        None if within_steps is None else checked("within_steps", within_steps, whole),
+        None if within_time is None else gate.parse_duration(within_time),
+    )
+
+    def judged(paths: list[str], options: Options) -> list[Run]:
+        return [run for run in _load(paths, options).runs.values() if not run._details.branch]
+
+    runs = judged(logs, options)
+    verdicts = [gate.reach(runs, condition, limits, require) for condition in conditions]
+    if min_speed is not None:
+        verdicts.append(gate.speed(runs, min_speed, require))
+    if baseline:
+        compared = dict.fromkeys(metric, mode) if metric else {one.name: one.mode for one in conditions}
+        reference = judged(baseline, replace(options, runs={}, group={}))
+        verdicts += gate.against(runs, reference, compared, shortfall, limits, require)
+    for line in (line for verdict in verdicts for line in verdict.lines):
+        terminal.say(line)
+    if any(verdict.passed is False for verdict in verdicts):
+        raise ConditionFailed
+    if any(verdict.passed is None for verdict in verdicts):
+        raise Error(
+            "Cannot answer for the runs marked UNKNOWN. Name only the other runs' folders, or use --require any."
+        )
+
+
+@_command("report runs -o report.html", "report runs -o loss.pdf --metric loss --x train_time --smoothing 0.6")
+def report(
+    options: Options,
+    logs: Logs,
+    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help=".html, .png, .svg or .pdf")],
+    metric: Annotated[list[str] | None, Option(metavar="NAME", help="What to chart; else the 12 main metrics.")] = None,
+    x: Annotated[
+        str, Option("--x", metavar="AXIS", help="step, train_time, or a rising series such as epoch.")
+    ] = "step",
+    smoothing: Annotated[float, Option(metavar="WEIGHT", help="As in TensorBoard: 0 to below 1.")] = 0.0,
+) -> None:
+    """Draw the charts as an image, or write one HTML page with charts, best results and findings."""
+    from tbsummary.outputs import figures, page, terminal
+    from tbsummary.outputs.folder import replacing
+
+    kind = out.suffix.lower()[1:]
+    if kind not in ("html", "htm", "png", "svg", "pdf"):
+        raise UsageError(f"Cannot tell the format of {out}. End its name in .html, .png, .svg or .pdf.")
+    summary = _load(logs, options)
+    with replacing(out) as partial, partial.open("wb") as file:
+        if kind.startswith("htm"):
+            title = ", ".join(Path(path).resolve().name for path in logs[:3])
+            file.write(page.whole(summary, title, metric or [], x, smoothing).encode())
+        else:
+            figures.save(summary.plot(metric, x, smoothing), file, kind)
+    terminal.say(f"Wrote {out}.")

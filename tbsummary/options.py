@@ -1,0 +1,241 @@
+"""Every option, defined once for keywords, flags and the config file."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, dataclass, field, fields
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from tbsummary.errors import Error, UsageError, suggest
+
+KINDS = ("images", "histograms", "audio", "graphs", "all")
+STATS = ("mean", "median", "iqm")
+BANDS = ("std", "sem", "minmax", "ci")
+RUN_PARTS = ("train", "valid", "test")
+
+
+class Spec(NamedTuple):
+    shape: Literal["value", "switch", "list", "mapping"]
+    check: Callable[[Any], Any]  # returns the value in its normal form, or raises ValueError
+    metavar: str
+    panel: str
+    help: str
+
+
+def matches(name: str, pattern: str) -> bool:
+    """A glob match. A name always matches itself, even one with brackets."""
+    return name == pattern or fnmatchcase(name, pattern)
+
+
+def one_of(*choices: str) -> Callable[[Any], str]:
+    def check(value: Any) -> str:
+        if not isinstance(value, str) or value not in choices:
+            raise ValueError(f"{value!r} is not one of {', '.join(choices)}")
+        return value
+
+    return check
+
+
+def whole(value: Any) -> int:
+    try:
+        number = (int(value) if value.lstrip("-").isdigit() else float(value)) if isinstance(value, str) else value
+        if not isinstance(number, bool) and number == int(number) and abs(number) < 2**63:
+            return int(number)
+    except (ValueError, TypeError, OverflowError):
+        pass
+    raise ValueError(f"{value!r} is not a whole number, such as 5000 or 2e6")
+
+
+def positive(value: Any) -> int:
+    if whole(value) < 1:
+        raise ValueError(f"{value!r} is less than 1")
+    return whole(value)
+
+
+def _switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"{value!r} is not true or false")
+    return value
+
+
+def _text(value: Any) -> str:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str) or not text:
+        raise ValueError(f"{value!r} is not a name, pattern or path")
+    return text
+
+
+def _name(value: Any) -> str:
+    name = _text(value)
+    if any(part in ("", ".", "..") for part in name.replace("\\", "/").split("/")):
+        raise ValueError(f"{name!r} cannot name a folder inside the output; use a name such as 'ppo' or 'atari/ppo'")
+    return name
+
+
+def _list(item: Callable[[Any], Any], commas: bool = False) -> Callable[[Any], tuple[Any, ...]]:
+    def check(value: Any) -> tuple[Any, ...]:
+        if isinstance(value, Mapping):
+            raise ValueError(f"{value!r} is not a list")
+        values = [value] if isinstance(value, str) or not hasattr(value, "__iter__") else value
+        pieces = (one.replace(",", " ").split() if commas and isinstance(one, str) else [one] for one in values)
+        return tuple(item(piece) for split in pieces for piece in split)
+
+    return check
+
+
+def _mapping(key: Callable[[Any], str], item: Callable[[Any], Any]) -> Callable[[Any], dict[str, Any]]:
+    def check(value: Any) -> dict[str, Any]:
+        if not isinstance(value, Mapping):
+            raise ValueError(f"{value!r} is not a mapping")
+        return {key(name): item(entry) for name, entry in value.items()}
+
+    return check
+
+
+def _run_paths(value: Any) -> dict[str, tuple[str, ...]]:
+    return _mapping(one_of(*RUN_PARTS), _list(_text))(value if isinstance(value, Mapping) else {"train": value})
+
+
+def _option(default: Any, *spec: Any) -> Any:
+    metadata = {"spec": Spec(*spec)}
+    return (
+        field(default_factory=dict, metadata=metadata) if default == {} else field(default=default, metadata=metadata)
+    )
+
+
+def _choice(choices: tuple[str, ...], panel: str, explanation: str) -> Any:
+    return _option(choices[0], "value", one_of(*choices), "|".join(choices), panel, explanation)
+
+
+_RUNS, _SERIES, _SEEDS, _OUTPUT, _GENERAL = "Runs", "Series", "Seeds", "Output", "General"
+
+
+@dataclass(frozen=True)
+class Options:
+    join: str = _choice(("auto", "never", "always"), _RUNS, "Join sibling folders where one resumes the other.")
+    restarts: str = _choice(("separate", "append", "last"), _RUNS, "What becomes of a training that starts over.")
+    branches: str = _choice(("drop", "keep"), _RUNS, "What becomes of work that a resume abandoned.")
+    ranks: str = _choice(("separate", "mean"), _RUNS, "What becomes of workers that log the same tags at once.")
+    keep_pauses: bool = _option(False, "switch", _switch, "", _RUNS, "Leave pauses on the training clock.")
+    runs: dict[str, dict[str, tuple[str, ...]]] = _option(
+        {}, "mapping", _mapping(_name, _run_paths), "NAME=PATH", _RUNS,
+        "The paths that make up a run. NAME:valid=PATH and NAME:test=PATH add evaluations.",
+    )  # fmt: skip
+    eval_steps: dict[str, int] = _option(
+        {}, "mapping", _mapping(_text, whole), "GLOB=STEP", _RUNS, "The checkpoint that matching paths evaluated."
+    )
+    duplicates: str = _choice(("last", "first", "mean"), _SERIES, "Which of several values at one step counts.")
+    include: tuple[str, ...] = _option((), "list", _list(_text), "GLOB", _SERIES, "Keep only labels that match.")
+    exclude: tuple[str, ...] = _option((), "list", _list(_text), "GLOB", _SERIES, "Leave out labels that match.")
+    labels: dict[str, str] = _option(
+        {}, "mapping", _mapping(_text, _text), "OLD=NEW", _SERIES, "Rename a series; its split word sets its split."
+    )
+    pairs: dict[str, str] = _option(
+        {}, "mapping", _mapping(_text, _text), "EVAL=TRAIN", _SERIES, "Pair an eval label with a train label."
+    )
+    min_step: int | None = _option(None, "value", whole, "STEP", _SERIES, "Leave out earlier steps.")
+    max_step: int | None = _option(None, "value", whole, "STEP", _SERIES, "Leave out later steps.")
+    milestones: tuple[int, ...] = _option(
+        (), "list", _list(whole, commas=True), "STEP", _SERIES, "Keep only the first evaluation at or after each."
+    )
+    group: dict[str, tuple[str, ...]] = _option(
+        {}, "mapping", _mapping(_name, _list(_text)), "NAME=GLOB", _SEEDS, "The runs that are seeds of an experiment."
+    )
+    stat: str = _choice(STATS, _SEEDS, "The statistic over seeds.")
+    band: str = _choice(BANDS, _SEEDS, "The band around it.")
+    min_runs: int | None = _option(
+        None, "value", positive, "N", _SEEDS, "Aggregate wherever this many seeds reach, not only where all do."
+    )
+    only_aggregates: bool = _option(False, "switch", _switch, "", _SEEDS, "Write aggregates without their seeds.")
+    layout: str = _choice(("merged", "overlay"), _OUTPUT, "One folder for each run, or one for each of its splits.")
+    anchor: str = _choice(("nan", "train", "none"), _OUTPUT, "The point that ties a late curve to training's start.")
+    keep: tuple[str, ...] = _option(
+        (), "list", _list(one_of(*KINDS), commas=True), "KIND", _OUTPUT, f"Carry over: {', '.join(KINDS)}."
+    )
+    strict: bool = _option(False, "switch", _switch, "", _GENERAL, "Fail on any warning.")
+    jobs: int | None = _option(None, "value", positive, "N", _GENERAL, "Cores to use; 1 stays in one thread.")
+    config: str | None = _option(None, "value", _text, "FILE", _GENERAL, "A TOML file of options; flags outrank it.")
+
+    def carries(self, kind: str) -> bool:
+        return kind == "text" or kind in self.keep or "all" in self.keep
+
+
+SPECS: dict[str, Spec] = {option.name: option.metadata["spec"] for option in fields(Options)}
+DEFAULTS: dict[str, Any] = {
+    option.name: {} if option.default is MISSING else option.default for option in fields(Options)
+}
+
+
+def checked(name: str, value: Any, check: Callable[[Any], Any] | None = None) -> Any:
+    try:
+        return (check or SPECS[name].check)(value)
+    except ValueError as error:
+        raise UsageError(f"Option {name}: {error}.") from None
+
+
+def parse(given: Mapping[str, Any]) -> Options:
+    """Checks keywords, and fills in the rest from the config file that they name. None means not given."""
+    values = _normal(given)
+    if "config" in values:
+        stored = _read_config(values["config"])
+        merged = {name: stored[name] | values[name] for name in values if name in stored and DEFAULTS[name] == {}}
+        values = stored | values | merged
+    options = Options(**values)
+    if options.min_step is not None and options.max_step is not None and options.min_step > options.max_step:
+        raise UsageError(f"Option min_step ({options.min_step}) is greater than max_step ({options.max_step}).")
+    return options
+
+
+def _normal(given: Mapping[str, Any]) -> dict[str, Any]:
+    for name in given:
+        if name not in SPECS:
+            raise UsageError(f"There is no option {name!r}.{suggest(name, SPECS)}")
+    return {name: checked(name, value) for name, value in given.items() if value is not None}
+
+
+def _read_config(path: str) -> dict[str, Any]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+
+    try:
+        data = Path(path).expanduser().read_bytes()
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        table = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except OSError as error:
+        raise Error(f"Cannot read the config file {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = "Put labels and paths in single quotes, as in 'val/loss' = 'train/loss'"
+        raise UsageError(f"{path} is not valid TOML: {error}. {hint}.") from None
+    try:
+        if "config" in table:
+            raise UsageError("A config file cannot name another.")
+        return _normal({name.replace("-", "_"): value for name, value in table.items()})
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def from_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Keywords from command-line values, in which a mapping is a list of KEY=VALUE."""
+    keywords = {name: value for name, value in flags.items() if value not in (None, [], ())}
+    for name in [name for name in keywords if SPECS[name].shape == "mapping"]:
+        mapping: dict[str, Any] = {}
+        for entry in keywords[name]:
+            key, _, value = entry.rpartition("=") if name == "eval_steps" else entry.partition("=")
+            if not key or not value:
+                raise UsageError(f"--{name.replace('_', '-')} takes {SPECS[name].metavar}, not {entry!r}.")
+            if name == "runs":
+                run, _, part = key.rpartition(":")
+                run, part = (run, part) if run and part in RUN_PARTS else (key, "train")
+                mapping.setdefault(run, {}).setdefault(part, []).append(value)
+            elif name == "group":
+                mapping.setdefault(key, []).append(value)
+            else:
+                mapping[key] = value
+        keywords[name] = mapping
+    return keywords

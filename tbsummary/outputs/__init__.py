@@ -1,0 +1,1 @@
+"""What a rebuild gives back: event folders, tables, figures, pages and terminal output."""

@@ -1,0 +1,37 @@
+"""The extra first point that puts a late curve at its true place on TensorBoard's relative-time axis.
+
+That axis starts every curve at its own first point.
+"""
+
+import math
+from typing import NamedTuple
+
+from tbsummary.model import Run
+
+AT_STEP_ZERO = "allenact"  # the mode of TensorboardSummarizer
+
+
+class Anchor(NamedTuple):
+    step: int
+    time: float
+    value: float
+
+
+def anchors(run: Run, mode: str) -> dict[str, Anchor]:
+    """By label. A series that starts no later than training has no room for one, and needs none."""
+    if mode == "none" or run._clock is None:
+        return {}
+    training = [series._points for series in run._series.values() if series._name.role == "training"]
+    first_step = min(points.step.item(0) for points in training or [run._clock[1]])
+    first_time = min(points.time.item(0) for points in training) if training else run._origin
+    found = {}
+    for label, series in run._series.items():
+        if series._name.role != "eval":
+            continue
+        partner = run._series[series.partner]._points if series.partner else None
+        value = float(partner.value[0]) if partner and mode != "nan" else math.nan
+        if mode == AT_STEP_ZERO:
+            found[label] = Anchor(0, partner.time.item(0) if partner else first_time, value)
+        else:
+            found |= dict.fromkeys(filter(None, (label, series.partner)), Anchor(first_step, first_time, value))
+    return {label: anchor for label, anchor in found.items() if anchor.step < run._series[label].step[0]}

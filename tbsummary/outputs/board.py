@@ -1,0 +1,64 @@
+"""A TensorBoard on rebuilt runs, which only this machine can reach."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import sys
+import tempfile
+import time
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+
+from tbsummary.errors import Error
+from tbsummary.progress import in_notebook
+
+_PATIENCE = 120  # seconds; TensorBoard imports TensorFlow where that is installed
+
+
+class Board:
+    """Runs until `close`, or until Python exits."""
+
+    def __init__(self, logdir: Path, scratch: tempfile.TemporaryDirectory[str] | None = None) -> None:
+        scratch = scratch or tempfile.TemporaryDirectory(prefix="tbsummary-")
+        log = Path(scratch.name, "tensorboard.log")
+        command = [sys.executable, "-m", "tensorboard.main", f"--logdir={logdir}", "--host=127.0.0.1", "--port=0"]
+        with log.open("wb") as file:
+            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
+        # Tied to the class, not to this object: a notebook cell drops its result while the page is still in use.
+        self._stop = weakref.finalize(Board, _stop, self._process, scratch)
+        deadline = time.monotonic() + _PATIENCE
+        while not (address := re.search(r"http://127\.0\.0\.1:(\d+)/", log.read_text(errors="replace"))):
+            if self._process.poll() is not None or time.monotonic() > deadline:
+                said = "".join(log.read_text(errors="replace").strip().splitlines()[-1:])
+                self.close()
+                raise Error(f"TensorBoard did not start: {said}. Try: pip install --upgrade tensorboard")
+            time.sleep(0.05)
+        self.url, self._port = address[0], int(address[1])
+
+    @staticmethod
+    def temporary(write: Callable[[Path], object], height: int) -> Board:
+        scratch = tempfile.TemporaryDirectory(prefix="tbsummary-")
+        write(Path(scratch.name, "runs"))
+        board = Board(Path(scratch.name, "runs"), scratch)
+        if in_notebook():
+            from tensorboard import notebook
+
+            notebook.display(port=board._port, height=height)
+        return board
+
+    def wait(self) -> None:
+        self._process.wait()
+
+    def close(self) -> None:
+        self._stop()
+
+    def __repr__(self) -> str:
+        return f"<TensorBoard at {self.url}>"
+
+
+def _stop(process: subprocess.Popen[bytes], scratch: tempfile.TemporaryDirectory[str]) -> None:
+    process.terminate()
+    process.wait()
+    scratch.cleanup()

@@ -1,0 +1,98 @@
+"""What a rebuild did, without the points: the content of `tbsummary.json`."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tbsummary.model import SPLITS, Finding, Run
+from tbsummary.text import count
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """`points` accounts for every scalar read: `read` = `kept` + all of `dropped`. `out` is the folder written."""
+
+    points: dict[str, Any]
+    runs: list[dict[str, Any]]
+    experiments: list[dict[str, Any]]
+    findings: list[Finding]
+    out: Path | None = field(default=None, compare=False)
+    format: int = FORMAT
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `tbsummary.json` holds."""
+        findings = [dict(vars(finding)) for finding in self.findings]
+        lists = {"runs": self.runs, "experiments": self.experiments, "findings": findings}
+        return {"format": self.format, "points": self.points, **lists}
+
+    def __repr__(self) -> str:
+        return f"<Report: {headline(self)}{f', in {self.out}' if self.out else ''}>"
+
+    def _repr_html_(self) -> str:
+        from tbsummary.outputs.page import overview
+
+        return overview(self)
+
+
+def to_json(report: Report) -> str:
+    """One line for each run and finding: easy to grep and to diff, and quick to write."""
+
+    def spelt(value: Any) -> str:
+        if isinstance(value, list) and value:
+            return "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]"
+        return json.dumps(value)
+
+    return "{\n" + ",\n".join(f' "{key}": {spelt(value)}' for key, value in report.to_dict().items()) + "\n}\n"
+
+
+def headline(report: Report) -> str:
+    points = report.points
+    dropped = ", ".join(f"{number:,} {reason}" for reason, number in points["dropped"].items())
+    return (
+        f"{count(len(report.runs), 'run')} in {count(len(report.experiments), 'experiment')}; "
+        f"kept {points['kept']:,} of {count(points['read'], 'point')}{f' (dropped {dropped})' if dropped else ''}"
+    )
+
+
+def dropped_by_reason(runs: Iterable[Run]) -> Counter[str]:
+    dropped: Counter[str] = Counter()
+    for run in runs:
+        for _, status, points in run._dropped:
+            dropped[status] += len(points)
+    return dropped
+
+
+def describe(run: Run) -> dict[str, Any]:
+    labels: dict[str, list[str]] = {split: [] for split in SPLITS}
+    for label, series in run._series.items():
+        labels[series.split].append(label)
+    clock_label, clock = run._clock or (None, max(run._series.values(), key=len)._points)
+    return {
+        "name": run.name,
+        "experiment": run.experiment,
+        "clock": clock_label,
+        "steps": [clock.step.item(0), clock.step.item(-1)],
+        "train_time": round(clock.time.item(-1) - run._origin, 3),
+        "points": {
+            "kept": sum(map(len, run._series.values())),
+            "dropped": dict(sorted(dropped_by_reason([run]).items())),
+        },
+        "resumes": run._details.resumes,
+        "labels": labels,
+        "pairs": {label: series.partner for label, series in run._series.items() if series.partner},
+        "segments": run._details.segments,
+        "files": run._details.files,
+    }
+
+
+def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Findings of one kind together, warnings first."""
+    kinds: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        kinds.setdefault((finding.level, finding.code), []).append(finding)
+    return sorted(kinds.values(), key=lambda kind: kind[0].level != "warning")

@@ -1,0 +1,111 @@
+"""The notebook's object: rebuilt runs in memory, and the questions that they answer."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from tbsummary import task, workers
+from tbsummary.model import Finding, Run
+from tbsummary.options import Options, checked
+from tbsummary.outputs.folder import Output
+from tbsummary.pipeline import Result
+from tbsummary.progress import Stopwatch
+from tbsummary.report import Report, describe, headline
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from tbsummary.outputs.board import Board
+
+
+class Summary:
+    """What `tbsummary.load` returns. `runs` maps names to runs, and `findings` lists every decision and problem."""
+
+    def __init__(self, result: Result, options: Options) -> None:
+        self._report, self._all_runs, self._sources, self._options = result.report, result.runs, result.sources, options
+        self.runs: dict[str, Run] = {run.name: run for run in result.runs if run._series}
+        self.findings: list[Finding] = result.report.findings
+
+    def _experiments(self) -> dict[str, list[Run]]:
+        experiments = defaultdict(list)
+        for run in self.runs.values():
+            experiments[run.experiment].append(run)
+        return dict(experiments)
+
+    def _refresh_report(self) -> None:
+        self._report = replace(self._report, runs=[describe(run) for run in self.runs.values()])
+
+    def write(self, out: str | os.PathLike[str] = "tbsummary_out", if_exists: str = "replace") -> Report:
+        """Writes what `rebuild` would, with any derived series."""
+        output, threads = Output(out, if_exists), self._options.jobs or workers.cores()
+        with output.staged(self._sources) as stage:
+            files = [
+                file
+                for name, runs in self._experiments().items()
+                for file in task.write(stage, name, runs, self._options, threads, Stopwatch())
+            ]
+            return replace(self._report, out=output.commit(self._report, files))
+
+    def to_frame(self, dropped: bool = False) -> pd.DataFrame:
+        """One row for each kept point; with `dropped`, for each point read."""
+        from tbsummary.answers import frames
+
+        return frames.points(self._all_runs, dropped)
+
+    def aggregate(self, stat: str | None = None, band: str | None = None, min_runs: int | None = None) -> pd.DataFrame:
+        """Each experiment's seeds as one curve with a band.
+
+        `stat` is mean, median or iqm, and `band` is std, sem, minmax or ci; the defaults are those given to `load`,
+        else mean and std. The curve covers the steps that all seeds reach, or that `min_runs` of them do.
+        """
+        from tbsummary.answers import frames
+
+        given = {"stat": stat, "band": band, "min_runs": min_runs}
+        options = replace(
+            self._options, **{name: checked(name, value) for name, value in given.items() if value is not None}
+        )
+        return frames.aggregates(self._experiments(), options)
+
+    def best(self, metric: str | None = None, mode: str | None = None, by: str = "run") -> pd.DataFrame:
+        """The step with the best validation value, and the train and test values there.
+
+        `mode` is min or max, where the metric's name does not tell. `by="experiment"` gives mean and spread over seeds.
+        """
+        from tbsummary.answers import frames
+
+        return frames.best(list(self.runs.values()), metric, mode, by)
+
+    def plot(self, metric: str | Sequence[str] | None = None, x: str = "step", smoothing: float = 0.0) -> Figure:
+        """A chart for each metric, against `step`, `train_time` or a rising series such as `epoch`."""
+        from tbsummary.outputs.figures import plot
+
+        return plot(self._experiments(), self._options, metric, x, smoothing)
+
+    def derive(self, label: str, function: Callable[[Mapping[str, pd.Series[float]]], Any]) -> Summary:
+        """Adds a series to every run that has what `function` asks for, and returns this summary.
+
+        `function` gets a run's series by label, as pandas Series indexed by step:
+        `summary.derive("val/perplexity", lambda series: np.exp(series["val/loss"]))`.
+        """
+        from tbsummary.answers.derive import derive
+
+        derive(list(self.runs.values()), label, function, self._options)
+        self._refresh_report()
+        return self
+
+    def tensorboard(self, height: int = 800) -> Board:
+        """Starts TensorBoard on the rebuilt runs, on this machine's loopback. In a notebook it appears inline."""
+        from tbsummary.outputs.board import Board
+
+        return Board.temporary(self.write, height)
+
+    def __repr__(self) -> str:
+        return f"<Summary: {headline(self._report)}>"
+
+    def _repr_html_(self) -> str:
+        return self._report._repr_html_()
