@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from itertools import islice, pairwise
+from itertools import islice
+from operator import sub
 
 import numpy as np
 
@@ -17,14 +18,17 @@ _HEADLINE = re.compile(r"(?i)loss|rew|return")  # the series that a reader of th
 
 def interval(points: Points) -> int:
     """The regular logging interval: the median rise among the first steps."""
-    rises = sorted(after - before for before, after in pairwise(points.step[:34].tolist()) if after > before)
+    steps = points.step[:34].tolist()
+    rises = sorted([rise for rise in map(sub, steps[1:], steps) if rise > 0])
     if not rises and len(points) > 34:
         rises = np.sort(np.diff(np.unique(points.step)[:34])).tolist()
     return int(rises[len(rises) // 2]) if rises else 0
 
 
 def advances(points: Points) -> bool:
-    return len(points) > 1 and bool(points.step[0] != points.step[-1] or np.any(points.step != points.step[0]))
+    return len(points) > 1 and bool(
+        points.step.item(0) != points.step.item(-1) or np.any(points.step != points.step[0])
+    )
 
 
 def extent(points: Points) -> tuple[int, int]:

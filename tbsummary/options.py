@@ -222,7 +222,7 @@ def _read_config(path: str) -> dict[str, Any]:
 
 def from_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
     """Keywords from command-line values, in which a mapping is a list of KEY=VALUE."""
-    keywords = {name: value for name, value in flags.items() if value not in (None, [], ())}
+    keywords = {name: value for name, value in flags.items() if value not in (None, False, [], ())}
     for name in [name for name in keywords if SPECS[name].shape == "mapping"]:
         mapping: dict[str, Any] = {}
         for entry in keywords[name]:

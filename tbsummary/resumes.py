@@ -30,7 +30,12 @@ def span_of(course: Course, key: str) -> Span:
 def _resumes(new: Span, old: Span) -> bool:
     if new.first <= old.first or new.first < 2 * (new.interval or old.interval):
         return False
-    return new.first > SEVERAL * old.first or 20 * new.first > old.last  # else both began at the very start
+    # Where points come at chance steps, as episodes do, a first one may be late by a few intervals.
+    return _regular(new) or new.first > 20 * new.interval or 20 * new.first > old.last
+
+
+def _regular(span: Span) -> bool:
+    return span.last - span.first == span.interval * (span.size - 1)
 
 
 def _same_pace(first: Span, second: Span) -> bool:
@@ -43,6 +48,6 @@ def _same_pace(first: Span, second: Span) -> bool:
 
 def _goes_on(new: Span, old: Span, clock: Span) -> bool:
     """Whether a regular counter begins, as soon as the process does, at a step that it had reached before."""
-    regular = new.interval == old.interval and new.last - new.first == new.interval * (new.size - 1)
+    regular = new.interval == old.interval and _regular(new)
     prompt = new.began - clock.began <= 1.5 * (new.ended - new.began) / (new.size - 1)
     return regular and prompt and _resumes(new, old) and new.first <= old.last + SEVERAL * new.interval

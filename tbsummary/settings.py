@@ -9,7 +9,7 @@ from tbsummary.naming import generic
 
 Config = dict[str, str]
 
-BEST = "best/"  # hparams that an earlier rebuild added: results, not settings
+BEST = "~best/"  # hparams that a rebuild adds: results, not settings. They sort after the user's own
 
 _VALUE = r""""[^"\n]*"|'[^'\n]*'|\[[^\[\]{}]{0,2000}\]|\([^()=\n]{0,2000}\)|[^,\s(){}\[|]+"""
 _SETTING = re.compile(

@@ -194,6 +194,8 @@ class _RemoteFile:
     def read_at(self, offset: int, size: int) -> bytes:
         if offset < self._start or (offset + size > self._start + len(self._block) and not self._at_end):
             reach = max(size, _REMOTE_BLOCK if self._block else 0)
-            self._block = _retried(self._url, lambda: self._system.cat_file(self._path, offset, offset + reach))
+            self._block = _retried(
+                self._url, lambda: self._system.cat_file(self._path, start=offset, end=offset + reach)
+            )
             self._start, self._at_end = offset, len(self._block) < reach
         return self._block[offset - self._start : offset - self._start + size]

@@ -1,6 +1,7 @@
 """The command line: arguments in, exit code out."""
 
 import contextlib
+import gc
 import io
 import os
 import sys
@@ -17,10 +18,13 @@ class ConditionFailed(Exception):
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin while numpy is imported
+    gc.set_threshold(100_000)  # imports make many objects and hardly any garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    gc.freeze()  # spares the interpreter a last walk over all objects
+    sys.exit(code)
 
 
 def run(arguments: list[str]) -> int:

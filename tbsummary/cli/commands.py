@@ -18,7 +18,7 @@ from tbsummary.options import Options, checked, one_of, whole
 if TYPE_CHECKING:
     from tbsummary.summary import Summary
 
-Logs = Annotated[list[str], Argument(metavar="LOGS...", help="Folders, event files or URLs.", show_default=False)]
+Logs = Annotated[list[str], Argument(metavar="LOGS", help="Folders, event files or URLs.", show_default=False)]
 Mode = Annotated[str | None, Option(metavar="min|max", help="Which is better, where the metric's name does not tell.")]
 Profile = Annotated[bool, Option("--profile", help="Print the time of each stage.")]
 

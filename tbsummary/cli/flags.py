@@ -13,10 +13,9 @@ Command = Callable[..., None]
 
 
 def _parameter(name: str, spec: Spec) -> inspect.Parameter:
-    flag = f"--{name.replace('_', '-')}"
     choices = spec.metavar.split("|") if "|" in spec.metavar else []
     option = typer.Option(
-        f"{flag}/--no-{flag[2:]}" if spec.shape == "switch" else flag,
+        f"--{name.replace('_', '-')}",
         metavar="CHOICE" if choices else spec.metavar or None,
         help=spec.help + (f" {choices[0]} (default), {', '.join(choices[1:])}." if choices else ""),
         rich_help_panel=spec.panel,

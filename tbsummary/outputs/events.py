@@ -1,6 +1,7 @@
 """Writes runs and aggregates as event folders, in the merged or the overlay layout."""
 
 import html
+import math
 import os
 import re
 import secrets
@@ -9,8 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import groupby, islice
-
-import numpy as np
 
 from tbsummary import storage
 from tbsummary.answers import best
@@ -29,6 +28,7 @@ from tbsummary.tfevents.writer import EventWriter
 Bands = dict[str, dict[str, Array]]  # label -> `low`, `high` and perhaps `n`
 
 _MOST_BEST_COLUMNS = 20
+_POINTS_FOR_A_THREAD = 300_000
 
 
 def write_run(stage: str, run: Run, options: Options, threads: int) -> list[str]:
@@ -60,9 +60,9 @@ def _best_values(runs: Sequence[Run]) -> Hparams:
             rows[row.label].append(row)
     columns: Hparams = {}
     for label, found in rows.items():
-        columns[f"{BEST}{label}"] = float(np.mean([row.valid for row in found]))
-        columns[f"{BEST}{label}/step"] = float(np.mean([row.step for row in found]))
-        if np.isfinite(test := float(np.mean([row.test for row in found]))):
+        columns[f"{BEST}{label}"] = sum(row.valid for row in found) / len(found)
+        columns[f"{BEST}{label}/step"] = sum(row.step for row in found) / len(found)
+        if math.isfinite(test := sum(row.test for row in found) / len(found)):
             columns[f"{BEST}{label}/test"] = test
     return columns
 
@@ -77,6 +77,8 @@ def _write(stage: str, run: Run, bands: Bands, hparams: Hparams, options: Option
             tags[unused(label, tags) if series.metric in tags else series.metric] = label
     charts = _charts(run, folders, bands, options)
     first_points = anchors(run, options.anchor)
+
+    threads = min(threads, 1 + sum(map(len, run._series.values())) // _POINTS_FOR_A_THREAD)
 
     written: list[str] = []
     for folder, tags in folders.items():
@@ -114,7 +116,7 @@ def _event_file(stage: str, folder: str, start: float, threads: int, written: li
 
 
 def _band_tag(tag: str, end: str) -> str:
-    return f"band/{tag}/{end}"
+    return f"~band/{tag}/{end}"  # sorts last, so that TensorBoard opens on the curves themselves
 
 
 def _charts(run: Run, folders: dict[str, dict[str, str]], bands: Bands, options: Options) -> plugins.Charts:

@@ -102,7 +102,7 @@ def draw(experiments: Experiments, options: Options, metrics: Sequence[str], x: 
         pen = _Pen(experiments, [line for lines in charts.values() for line in lines], axis, smoothing)
         handles, names = pen.legend(options)
         width = 6.2 if columns == 1 else 4.4 * columns
-        per_row = max(1, min(len(names), int(width / (0.6 + 0.068 * max(map(len, names), default=0)))))
+        per_row = _legend_columns(names, width)
         height = (3.6 if columns == 1 else 3.0) * rows + 0.2 * -(-len(names) // per_row)
         figure = _Figure(figsize=(width, height), layout="constrained")
         for index, (name, lines) in enumerate(charts.items(), 1):
@@ -114,6 +114,15 @@ def draw(experiments: Experiments, options: Options, metrics: Sequence[str], x: 
                 handles, names, loc="lower center", ncol=per_row, frameon=False, borderaxespad=0.1, columnspacing=1.4
             )
     return figure
+
+
+def _legend_columns(names: list[str], inches: float) -> int:
+    """As many as fit. matplotlib fills a legend column by column."""
+    for columns in range(len(names), 1, -1):
+        widest = (max(column) for column in np.array_split([len(name) for name in names], columns))
+        if sum(0.55 + 0.072 * letters for letters in widest) <= inches:
+            return columns
+    return 1
 
 
 def _short(text: str, most: int) -> str:
@@ -145,7 +154,7 @@ class _Pen:
         if split == "valid":
             return {"color": colour, "linewidth": 1.8, "zorder": 3}
         if split == "test":
-            return {"color": colour, "linewidth": 1.1, "linestyle": "--", "marker": "s", "markersize": 3.5, "zorder": 4}
+            return {"color": colour, "linewidth": 1.1, "linestyle": "--", "marker": "s", "markersize": 2.8, "zorder": 4}
         return {"color": colour, "linewidth": 0.8 if beside_eval else 1.2, "alpha": 0.45 if beside_eval else 0.9}
 
     def draw(self, axes: Axes, metric: str, lines: list[Line]) -> None:
@@ -158,6 +167,10 @@ class _Pen:
             else:
                 shown = curves.thinned(y, _BUCKETS // 10)
                 crowd.append(np.column_stack([x[shown], y[shown]]))
+        for experiment, resume in sorted({(line.experiment, at) for line in lines for at in line.resumes.tolist()}):
+            if experiment in self._colours:
+                colour = "#777777" if self._lone else self._colours[experiment]
+                axes.axvline(resume / self._unit, color=colour, linestyle=":", linewidth=0.9, zorder=1)
         if crowd:
             axes.add_collection(LineCollection(crowd, colors=_GREY, linewidths=0.5, alpha=0.5, zorder=0.8))
             axes.autoscale_view()
@@ -197,8 +210,6 @@ class _Pen:
             axes.plot(
                 x[line.best], line.y[line.best], "*", color=colour, markersize=13, markeredgecolor="white", zorder=5
             )
-        for resume in line.resumes / self._unit:
-            axes.axvline(resume, color="#777777" if self._lone else colour, linestyle=":", linewidth=0.9, zorder=1)
 
     def legend(self, options: Options) -> tuple[list[Any], list[str]]:
         lines, ink = self._lines, "#444444"

@@ -56,12 +56,19 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
+def _with_spread(mean: float, spread: float) -> str:
+    """Both to the place of the spread's second digit."""
+    if not math.isfinite(spread):
+        return figure(mean)
+    if not 1e-7 < spread < 1e12:
+        return f"{figure(mean)} ± {spread:.2g}"
+    places = max(0, 1 - math.floor(math.log10(spread)))
+    return f"{mean:,.{places}f} ± {spread:,.{places}f}"
+
+
 def of_best(table: pd.DataFrame) -> Grid:
     def score(row: dict[Any, Any], split: str) -> str:
-        spread = row.get(f"{split}_std", math.nan)
-        text = figure(row[split]) + (
-            "" if math.isnan(spread) else f" ± {spread:.2g}" if spread < 100 else f" ± {spread:,.0f}"
-        )
+        text = _with_spread(row[split], row.get(f"{split}_std", math.nan))
         return f"{text} (n={row['test_n']})" if split == "test" and 0 < row.get("test_n", 0) < row["n"] else text
 
     by_run = "run" in table

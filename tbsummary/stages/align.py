@@ -113,7 +113,9 @@ def place(points: Points, partner: Points | None, clock: Points, evaluates: bool
     if partner is not None and len(partner) == len(points) > 1 and np.array_equal(partner.step, points.step):
         return Placement(points.replace(time=partner.time))
     live, reference = points.live, partner if partner is not None and len(partner) > 1 else clock
-    if evaluates and len(live) > 1 and counters.on_own_counter(live, reference):
+    # An evaluator that falls behind goes on after training, and only all its points show how far it gets.
+    judged = points if len(live) < len(points) and len(set(np.diff(points.step).tolist())) == 1 else live
+    if evaluates and len(live) > 1 and counters.on_own_counter(judged, reference):
         # Where it is the partner that counts epochs, the steps may be true training steps all the same.
         if live.step[-1] < reference.step[-1] or counters.on_own_counter(live, clock):
             return _steps_from_times(points, reference)

@@ -5,8 +5,9 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from tbsummary import counters, words
+from tbsummary import counters, limits, words
 from tbsummary.conventions import PLACEHOLDERS, SPLIT_WORDS
+from tbsummary.errors import Error
 from tbsummary.model import (
     EVAL_SPLITS,
     STATED,
@@ -31,6 +32,10 @@ _read_words = lru_cache(maxsize=64)(words.read)  # the runs of a sweep all have 
 def label(folder: Folder, logs: list[Log], options: Options) -> Labelled:
     result = Labelled(folder, logs, {}, [], [])
     spelt = {_keyed(tag, log.source): None for log in logs for tag in (*log.series, *(t for _, t in log.attachments))}
+    if len(spelt) > limits.TAGS:
+        raise Error(
+            f"The run {folder.name} has more tags than the {limits.TAGS:,} that tbsummary accepts. Leave it out."
+        )
     readings = _read_words(tuple(spelt))
     for log in logs:
         tagged = [("scalars", tag, points) for tag, points in log.series.items()]

@@ -29,7 +29,7 @@ def pair(names: Mapping[str, Name], sizes: Mapping[str, int], stated: Mapping[st
                 rival.split != "train",
                 rank,
                 rival.stem != name.stem,
-                -sizes[rival.label],
+                len(rival.label),
                 rival.label,
             )
             for rank, key in enumerate(partner_keys(name.stem))

@@ -12,6 +12,7 @@ import numpy as np
 from tbsummary.model import Array
 
 _MASK_DELTA = 0xA282EAD8
+_DELTA, _15, _17 = np.uint32(_MASK_DELTA), np.uint32(15), np.uint32(17)
 
 
 def plain(data: bytes | Array) -> int:
@@ -24,13 +25,13 @@ def masked(data: bytes) -> int:
 
 
 def mask(crcs: Array) -> Array:
-    result: Array = (crcs >> np.uint32(15) | crcs << np.uint32(17)) + np.uint32(_MASK_DELTA)
+    result: Array = (crcs >> _15 | crcs << _17) + _DELTA
     return result
 
 
 def unmask(crcs: Array) -> Array:
-    rotated = crcs - np.uint32(_MASK_DELTA)
-    result: Array = rotated << np.uint32(15) | rotated >> np.uint32(17)
+    rotated = crcs - _DELTA
+    result: Array = rotated << _15 | rotated >> _17
     return result
 
 
@@ -42,13 +43,6 @@ def byte_table(following: int) -> Array:
     table = np.zeros(1, np.uint32)
     for bit in range(8):
         table = np.concatenate([table, table ^ np.uint32(plain(bytes([1 << bit]) + tail) ^ zeros)])
-    return table
-
-
-@lru_cache(maxsize=96)
-def pair_table(following: int) -> Array:
-    """The same for two bytes, indexed as a little-endian number."""
-    table: Array = (byte_table(following)[:, None] ^ byte_table(following + 1)).ravel()
     return table
 
 

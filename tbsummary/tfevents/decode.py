@@ -116,12 +116,13 @@ def _slice_rows(
     step = bits_of(rows, template.step, shift).view(np.int64) if template.step else np.zeros(len(rows), np.int64)
     pieces = []
     for slot in template.slots:
+        first_alike, firsts = np.zeros(len(rows), np.intp), np.zeros(1, np.intp)
         if len(template.slots) == 1:
-            tag_words = slice((shift + slot.tag.start) // 8, (shift + slot.tag.stop + 7) // 8)
-            first_alike = _first_alike(words[tag_words] & template.tag_masks[tag_words])
-            firsts = np.flatnonzero(first_alike == np.arange(len(rows)))
-        else:
-            first_alike, firsts = np.zeros(len(rows), np.intp), np.zeros(1, np.intp)
+            place = slice((shift + slot.tag.start) // 8, (shift + slot.tag.stop + 7) // 8)
+            tag_words = words[place] & template.tag_masks[place]
+            if np.count_nonzero(tag_words != tag_words[:, :1]):
+                first_alike = _first_alike(tag_words)
+                firsts = (first_alike == np.arange(len(rows))).nonzero()[0]
         begin, end = HEADER + slot.tag.start, HEADER + slot.tag.stop
         tags = [(batch.data[start + begin : start + end].decode(), start) for start in starts[firsts].tolist()]
         if slot.plugin is not None:

@@ -8,13 +8,14 @@ import numpy as np
 
 from tbsummary import limits
 from tbsummary.model import Array, Points
-from tbsummary.tfevents.decode import FEWEST_ROWS, Columns, Decoded, decode
+from tbsummary.tfevents.decode import FEWEST_ROWS, Columns, decode
 from tbsummary.tfevents.messages import SCALARS, Item, Key
 from tbsummary.tfevents.records import CHUNK, Damage, ReadAt, batches
 from tbsummary.threads import ordered_map
 
 UNNAMED = "(unnamed)"
 
+_MOST_THREADS = 8  # one thread frames for all, so more would only wait, each holding a chunk
 _KIND_OF_PLUGIN = {"text": "text", "images": "images", "histograms": "histograms", "audio": "audio"}
 _DESCRIBING_PLUGINS = ("hparams", "custom_scalars")
 
@@ -37,14 +38,16 @@ class Contents:
 
 
 def read(read_at: ReadAt, size: int, threads: int = 1, chunk: int = CHUNK, fewest_rows: int = FEWEST_ROWS) -> Contents:
+    # Freeing one large block teaches glibc to reuse blocks up to that size, and not to fault in fresh pages each chunk.
+    np.empty(4 * chunk if size > chunk else 0, np.uint8)
     contents = Contents()
     plugins: dict[str, tuple[int, str]] = {}
     keys: dict[Key, int] = {}
     items: list[Item] = []
     chunks: list[tuple[Array, Array, Columns]] = []
     decoder = partial(decode, offset_type="u4" if size < 1 << 32 else "i8", fewest_rows=fewest_rows)
-    decoded: Decoded
-    for decoded in ordered_map(decoder, batches(read_at, size, contents.damage, chunk), threads if size > chunk else 1):
+    threads = min(threads, _MOST_THREADS, -(-size // (4 * chunk)))
+    for decoded in ordered_map(decoder, batches(read_at, size, contents.damage, chunk), threads):
         messages = decoded.messages
         plugins = messages.plugins | plugins
         items += messages.items

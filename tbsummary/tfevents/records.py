@@ -17,12 +17,13 @@ from tbsummary.tfevents import crc
 
 HEADER = 12
 OVERHEAD = 16
-CHUNK = 3 << 20
+CHUNK = 6 << 20  # large enough that threads seldom wait for the interpreter lock
 
 ReadAt = Callable[[int, int], bytes]  # offset, size
 
 _HEADER = struct.Struct("<QI")
 _SMALL = 4096  # records shorter than this are found by a vectorised scan
+_CACHED = 1 << 20  # bytes scanned at once, so that the passes over them stay in the processor's cache
 _STREAK = 32  # small records in a row after which a scan pays
 _CAUTIOUS = 1 << 14  # bytes read at first after damage, so that much damage does not cost a chunk each time
 
@@ -65,8 +66,8 @@ def payload_at(data: bytes, start: int, length: int) -> bytes | None:
 
 def unaligned(data: bytes | Array, dtype: str) -> Array:
     """A view whose element i is the item that starts at byte i."""
-    size = np.dtype(dtype).itemsize
-    return np.ndarray((max(0, len(data) - size + 1),), dtype, data, strides=(1,))
+    item = np.dtype(dtype)
+    return np.ndarray((max(0, len(data) - item.itemsize + 1),), item, data, 0, (1,))
 
 
 def batches(read: ReadAt, size: int, damage: list[Damage], chunk: int = CHUNK) -> Iterator[Batch]:
@@ -134,13 +135,8 @@ def _scan(data: bytes, at: int, stop: int) -> tuple[Array, int]:
     record before does not lead to them, and so the run ends there.
     """
     window = np.frombuffer(data, np.uint8, stop - at, at)
-    size = len(window) - OVERHEAD
-    zero = window == 0
-    two = zero[:-1] & zero[1:]
-    likely = window[1 : size + 1] < _SMALL >> 8
-    for shift in (2, 4, 6):
-        likely &= two[shift : size + shift]
-    found = np.flatnonzero(likely > two[:size])  # and the length is not 0
+    blocks = range(0, len(window) - OVERHEAD, _CACHED)
+    found = np.concatenate([_candidates(window[start : start + _CACHED + OVERHEAD]) + start for start in blocks])
     lengths = unaligned(window, "<u2")[found]
     sound = unaligned(window[8:], "<u4")[found] == _small_length_crcs().take(lengths)
     if not sound.all():
@@ -150,6 +146,18 @@ def _scan(data: bytes, at: int, stop: int) -> tuple[Array, int]:
     whole = int(breaks[0]) + 1 if len(breaks) else len(found)
     whole -= int(ends[whole - 1] > len(window))
     return found[:whole] + at, at + int(ends[whole - 1])
+
+
+def _candidates(block: Array) -> Array:
+    """Where eight bytes could be a small length other than 0."""
+    size = len(block) - OVERHEAD
+    zero = block == 0
+    two = zero[:-1] & zero[1:]
+    likely = block[1 : size + 1] < _SMALL >> 8
+    for shift in (2, 4, 6):
+        likely &= two[shift : size + shift]
+    likely &= ~two[:size]
+    return np.flatnonzero(likely)
 
 
 def _skip_damage(read: ReadAt, size: int, at: int, length: int | None, last: tuple[int, int] | None) -> Damage:

@@ -43,10 +43,9 @@ class EventWriter:
         self._write(event)
 
     def scalars(self, series: Iterable[Scalars]) -> None:
-        for matrices in ordered_map(encode, batched(series), self._threads):
-            for rows, crcs in matrices:
-                self._digest.update(crcs.data)
-                self._file.write(rows.data)
+        for records, crcs in ordered_map(encode, batched(series), self._threads):
+            self._digest.update(crcs.data)
+            self._file.write(records.data)
 
     def copy(self, read_at: ReadAt, blob: Blob, tag: str, step: int, time: float) -> None:
         """Writes an attachment from its source file under another tag, step and time."""

@@ -54,7 +54,7 @@ def trainings(labelled: Labelled, options: Options) -> list[Training]:
     """The trainings in one folder. The first has the folder's name, and answers for all that is said of the folder."""
     main = Training(labelled.folder.name, labelled.folder, [], labelled.dropped)
     found = [segment for log in labelled.logs for segment in segments(log, labelled.names, main.name, main.findings)]
-    found = writers.without_copies(found, main.name, main.dropped, main.findings)
+    found = writers.without_copies(found, options.ranks, main.name, main.dropped, main.findings)
     leading, companions = writers.leaders(found, main.name, main.findings)
     companions.sort(key=lambda segment: (not segment.training, not segment.series, segment.began))
     if not leading:

@@ -156,6 +156,13 @@ def _append_cycles(series: dict[str, Points], names: dict[str, Name], clock: Poi
 
 
 def _breaks(clock: Points, log: Log) -> Array:
+    """Where a new process began, by the clock series: it falls back, or logs its last step again after a pause."""
+    repeats = np.flatnonzero(clock.step[1:] == clock.step[:-1]) + 1
+    paused = clock.time[repeats] - clock.time[repeats - 1] > max(600, 100 * counters.seconds_per_point(clock))
+    return np.union1d(_fallbacks(clock, log), repeats[paused & (3 * len(repeats) < len(clock))])
+
+
+def _fallbacks(clock: Points, log: Log) -> Array:
     """Where the clock series goes back for good, rather than being written a little out of order."""
     falls = _falls(clock)
     if not len(falls):
@@ -191,7 +198,7 @@ def _stretch_of(points: Points, clock: Points, breaks: Array, purges: list[tuple
             stretch[at] += points.order[at] > start
             continue
         nearer = 2 * points.time[at] > clock.time[upcoming - 1] + clock.time[upcoming]
-        went_back = at > 0 and points.step[at] < points.step[at - 1]
+        went_back = at > 0 and stretch[at - 1] == stretch[at] and points.step[at] < points.step[at - 1]
         stretch[at] += bool(went_back or (nearer and points.step[at] <= clock.step[upcoming]))
     return np.maximum.accumulate(stretch)
 

@@ -13,14 +13,17 @@ from tbsummary.text import count, some
 _SAME_MOMENT = 1.0  # seconds
 
 
-def without_copies(segments: list[Segment], run: str, dropped: list[Dropped], findings: list[Finding]) -> list[Segment]:
-    """A copy may be of a file that has grown since, or be another worker's log of the very same values."""
+def without_copies(
+    segments: list[Segment], ranks: str, run: str, dropped: list[Dropped], findings: list[Finding]
+) -> list[Segment]:
+    """A copy may be of a file that has grown since. A worker's log of equal values is one too, but for a mean."""
     if len(segments) == 1:
         return segments
     kept: list[Segment] = []
     copies = {}
     for segment in sorted(segments, key=lambda segment: -sum(map(len, segment.series.values()))):
-        original = next((known for known in kept if known.overlaps(segment) and _copies(segment, known)), None)
+        beside = (one for one in kept if (one.began == segment.began if ranks == "mean" else one.overlaps(segment)))
+        original = next((known for known in beside if _copies(segment, known)), None)
         if original is None:
             kept.append(segment)
             continue
