@@ -1,0 +1,119 @@
+"""Writes the sample logs by really training a tiny numpy network to tell two spirals apart.
+
+The scores are real. The wall times are simulated, so that a night's pause and a test a day later need no waiting.
+
+    python sample_logs/make.py [FOLDER]
+"""
+
+import copy
+import shutil
+import sys
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from tensorboardX import SummaryWriter
+from tensorboardX.summary import hparams
+
+START = 1_767_258_000.0
+HOUR = 3600
+STEPS, LOG_EVERY, VALIDATE_EVERY = 3000, 10, 150
+EXPERIMENTS = {"small": {"hidden": 12, "lr": 0.01}, "large": {"hidden": 48, "lr": 0.01}}
+CRASH = {"run": "large_seed1", "at": 1750, "resume_from": 1200}
+
+
+def spirals(size, seed):
+    random = np.random.default_rng(seed)
+    label, radius = random.integers(2, size=size), np.sqrt(random.uniform(0.02, 1, size))
+    angle = 7 * radius + np.pi * label
+    points = radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    return 2 * (points + random.normal(0, 0.085, (size, 2))), label
+
+
+TRAIN, VALID, TEST = spirals(240, 1), spirals(500, 2), spirals(500, 3)
+
+
+class Network:
+    """One hidden layer, trained with Adam."""
+
+    def __init__(self, hidden, lr, seed):
+        random = np.random.default_rng(seed)
+        self.weights = [random.normal(0, 1, (2, hidden)), random.normal(0, 1, hidden), np.zeros(hidden), np.zeros(1)]
+        self.moments = [[np.zeros_like(weight), np.zeros_like(weight)] for weight in self.weights]
+        self.lr, self.step = lr, 0
+
+    def forward(self, x):
+        hidden = np.tanh(x @ self.weights[0] + self.weights[1])
+        return hidden, hidden @ self.weights[2] + self.weights[3]
+
+    def scores(self, x, y):
+        logit = self.forward(x)[1]
+        return {"loss": np.mean(np.logaddexp(0, logit) - y * logit), "accuracy": np.mean((logit > 0) == y)}
+
+    def learn(self, x, y):
+        hidden, logit = self.forward(x)
+        error = (0.5 + 0.5 * np.tanh(logit / 2) - y) / len(y)
+        inner = np.outer(error, self.weights[2]) * (1 - hidden**2)
+        gradients = [x.T @ inner, inner.sum(0), hidden.T @ error, error.sum(keepdims=True)]
+        self.step += 1
+        for weight, (mean, square), gradient in zip(self.weights, self.moments, gradients, strict=True):
+            mean += 0.1 * (gradient - mean)
+            square += 0.001 * (gradient**2 - square)
+            weight -= self.lr * mean / (1 - 0.9**self.step) / (np.sqrt(square / (1 - 0.999**self.step)) + 1e-8)
+
+
+def open_writer(folder, now):
+    """The file's name and header get the simulated time, and no real host's name."""
+    with mock.patch("time.time", return_value=now), mock.patch("socket.gethostname", return_value="sample"):
+        return SummaryWriter(str(folder))
+
+
+def log(writer, split, scores, step, now):
+    for name, value in scores.items():
+        writer.add_scalar(f"{split}/{name}", value, step, walltime=now)
+
+
+def train(folder, network, settings, until, now, checkpoints):
+    """One training process. Returns the time at which it ended."""
+    random, recent = np.random.default_rng([settings["seed"], network.step]), []
+    with open_writer(folder, now) as writer:
+        writer.file_writer.add_summary(hparams(settings, {})[1], walltime=now)
+        while network.step < until:
+            batch = random.integers(len(TRAIN[1]), size=32)
+            recent.append(network.scores(TRAIN[0][batch], TRAIN[1][batch]))
+            network.learn(TRAIN[0][batch], TRAIN[1][batch])
+            now += (1.2 + settings["hidden"] / 40) * random.uniform(0.9, 1.1)
+            if network.step % LOG_EVERY == 0:
+                log(
+                    writer,
+                    "train",
+                    {name: np.mean([one[name] for one in recent]) for name in recent[0]},
+                    network.step,
+                    now,
+                )
+                recent = []
+            if network.step % VALIDATE_EVERY == 0:
+                now += 15
+                log(writer, "valid", network.scores(*VALID), network.step, now)
+                checkpoints[network.step] = copy.deepcopy(network)
+    return now
+
+
+def make(root):
+    now = START
+    for experiment, settings in EXPERIMENTS.items():
+        for seed in range(3):
+            folder, checkpoints = root / f"{experiment}_seed{seed}", {}
+            shutil.rmtree(folder, ignore_errors=True)
+            network, stated = Network(**settings, seed=seed), settings | {"seed": seed}
+            if folder.name == CRASH["run"]:
+                now = train(folder, network, stated, CRASH["at"], now, checkpoints) + 10 * HOUR
+                network = copy.deepcopy(checkpoints[CRASH["resume_from"]])
+            now = train(folder, network, stated, STEPS, now, checkpoints)
+            with open_writer(folder, now + 24 * HOUR) as writer:
+                for index, (step, saved) in enumerate(sorted(checkpoints.items())):
+                    log(writer, "test", saved.scores(*TEST), step, now + 24 * HOUR + 15 * index)
+
+
+if __name__ == "__main__":
+    make(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent)
