@@ -1,0 +1,106 @@
+import json
+import math
+
+import numpy as np
+import pytest
+from kit import DATA, DAY, SAMPLES, line, load, log, point, series, steps, times, values, values_in
+
+import tbsummary
+from tbsummary.answers.lookup import direction
+
+
+def scored(run, metric="loss", valid=(3, 1, math.nan, 2), tests=((20, 0.5), (40, 0.25))):
+    log(
+        run,
+        line(f"train/{metric}", range(1, 41, 3), pace=2),
+        [point(f"val/{metric}", 10 * n, 20 * n, v) for n, v in enumerate(valid, 1)],
+    )
+    log(run, [point(f"test/{metric}", step, DAY + step, value) for step, value in tests])
+
+
+def test_row(run):
+    scored(run)
+    assert load(run).best().to_dict("records") == [
+        {"experiment": "run", "run": "run", "metric": "loss", "label": "val/loss", "step": 20, "train_time": 38}
+        | {"evals_since": 2, "train": 19, "valid": 1, "test": 0.5}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("valid", "tested", "test"),
+    [((4, 3, 2, 1), 41, 7), ((4, 3, 1, 2), 31, None), ((4, 3, 1, 2), 41, None), ((4, 3, 2, 1), 0, None)],
+)
+def test_test_value_is_borrowed_only_from_just_after_the_last_step(run, valid, tested, test):
+    scored(run, valid=valid, tests=[(tested, 7)])
+    assert load(run).best().test.fillna(-1).tolist() == [test or -1]
+
+
+@pytest.mark.parametrize(
+    ("metric", "better"),
+    [
+        *((name, "min") for name in ("loss", "epoch_loss", "top1_error", "RMSE", "reward_loss", "ppl")),
+        *((name, "max") for name in ("acc", "mIoU", "metrics/mAP50(B)", "BinaryF1Score", "mean_reward", "reward/mean")),
+        *((name, None) for name in ("entropy", "reward/std", "ep_length", "loss_scale", "glossary", "runtime")),
+    ],
+)
+def test_direction(metric, better):
+    assert direction(metric) == better
+
+
+def test_errors_say_what_to_give(run):
+    scored(run, "quality")
+    summary = load(run)
+    assert summary.best("quality", "max").step.tolist() == [10]
+    for arguments, said in [((), "--mode"), (("qualty",), "Nearest: 'quality'"), (("quality", "up"), "min, max")]:
+        with pytest.raises(tbsummary.Error, match=said):
+            summary.best(*arguments)
+    with pytest.raises(tbsummary.Error, match="never chosen on train or test"):
+        load(run, exclude="val/*").best("test/quality", "max")
+
+
+def test_metric_by_the_end_of_its_name():
+    assert load(DATA / "allenact").best("reward").label.tolist() == ["valid-metrics/reward"]
+
+
+def test_by_experiment(logs, cli):
+    for seed, level in enumerate((1, 2, 6)):
+        scored(logs / f"a_b_seed{seed}", valid=(9, level), tests=[(20 if seed else 10, level)])
+    row = load(logs).best(by="experiment").iloc[0]
+    assert (row.n, row.valid, row.valid_std, row.test, row.test_n) == pytest.approx(
+        (3, 3, np.std([1, 2, 6], ddof=1), 4, 2)
+    )
+    printed = {
+        style: cli("best", logs, "--by", "experiment", "--format", style).out
+        for style in ("table", "markdown", "latex")
+    }
+    assert "3.0 ± 2.6  4.0 ± 2.8 (n=2)" in printed["table"]
+    assert "| a_b | val/loss | 3 | 20 |" in printed["markdown"]
+    assert r"a\_b & val/loss & 3 & 20 &" in printed["latex"]
+    assert [row["test"] for row in json.loads(cli("best", logs, "--json").out)] == [None, 2, 6]
+
+
+def test_derived_series_is_paired_judged_plotted_and_written(out):
+    summary = load(SAMPLES / "small_seed0")
+    for split in ("train", "valid", "test"):
+        summary.derive(f"{split}/error", lambda logged, split=split: 1 - logged[f"{split}/accuracy"])
+    assert values(summary, "valid/error") == [1 - value for value in values(summary, "valid/accuracy")]
+    assert series(summary, "test/error").partner == "train/error"
+    assert summary.best("error").step[0] == summary.best("accuracy").step[0]
+    assert summary.plot("error").axes[0].get_title("left") == "error"
+    summary.write(out)
+    assert len(values_in(out / "small_seed0")["valid/error"]) == 21
+
+
+def test_derived_series_has_points_only_where_all_its_inputs_do():
+    summary = load(SAMPLES / "small_seed0").derive("gap", lambda logged: logged["valid/loss"] - logged["train/loss"])
+    assert (steps(summary, "gap"), times(summary, "gap")) == (
+        steps(summary, "valid/loss"),
+        times(summary, "valid/loss"),
+    )
+    for label, function, said in [
+        ("x", lambda logged: logged["valid/los"], "Nearest: 'valid/loss'"),
+        ("x", lambda logged: 3, "must return a pandas Series"),
+        ("valid/loss", lambda logged: logged["train/loss"], "is a logged series"),
+    ]:
+        with pytest.raises(tbsummary.Error, match=said):
+            summary.derive(label, function)

@@ -1,0 +1,133 @@
+import json
+import math
+import subprocess
+import sys
+
+import pytest
+from kit import DATA, DAY, SAMPLES, events_in, hparams, image, line, load, log, message, point, text, tree, values_in
+from tensorboard.plugins.custom_scalar.layout_pb2 import Layout
+
+import tbsummary
+
+
+def tags_in(folder):
+    return {value.tag for event in events_in(folder) for value in event.summary.value}
+
+
+def layout_in(folder):
+    (value,) = [v for event in events_in(folder) for v in event.summary.value if v.tag == "custom_scalars__config__"]
+    return Layout.FromString(value.tensor.string_val[0])
+
+
+def test_anchors(run, out):
+    log(
+        run,
+        line("lr", range(10, 101, 10)),
+        line("train/loss", [50, 100], 40),
+        point("val/loss", 70, 61),
+        point("val/f1", 10, 1),
+    )
+    found = {}
+    for anchor in ("nan", "train", "none"):
+        tbsummary.rebuild(run, out, anchor=anchor)
+        found[anchor] = values_in(out / "run")
+    assert repr(found["nan"]["val/loss"]) == repr([(10, 0.0, math.nan), (70, 60.0, 70.0)])
+    assert repr(found["nan"]["train/loss"][0]) == repr((10, 0.0, math.nan))
+    assert found["train"]["val/loss"][0] == (10, 0, 50)
+    assert found["none"]["val/loss"] == [(70, 60, 70)]
+    assert len(found["nan"]["val/f1"]) == 1
+
+
+def test_layout_names_exactly_the_pair(run, out):
+    log(run, line("train/a+b", range(3)), line("val/a+b", range(3)))
+    tbsummary.rebuild(run, out)
+    (chart,) = layout_in(out / "run").category[0].chart
+    assert (chart.title, list(chart.multiline.tag)) == ("a+b", [r"train/a\+b$", r"val/a\+b$"])
+
+
+def test_users_own_layout_is_kept(out):
+    tbsummary.rebuild(DATA / "torch_plain/kitchen", out)
+    assert len(layout_in(out / "kitchen").category) == 2
+
+
+def test_overlay(run, out):
+    log(run, *(line(tag, range(3)) for tag in ("train/loss", "val/loss", "eval/loss", "lr")))
+    tbsummary.rebuild(run, out, layout="overlay")
+    found = {split: set(values_in(out / "run" / split)) for split in ("train", "valid", "other")}
+    assert found == {"train": {"loss"}, "valid": {"loss", "val/loss"}, "other": {"lr"}}
+    tbsummary.rebuild(run, out)
+    assert not (out / "run/train").exists()
+
+
+@pytest.mark.parametrize("logs", [SAMPLES, DATA], ids=["samples", "frameworks"])
+def test_the_same_bytes_by_every_way(logs, tmp_path, cli):
+    report = tbsummary.rebuild(logs, tmp_path / "a", keep="all")
+    tbsummary.rebuild(logs, tmp_path / "b", keep="all", jobs=1)
+    tbsummary.load(logs, keep="all").write(tmp_path / "c")
+    subprocess.run([sys.executable, "-m", "tbsummary", "rebuild", logs, "-o", tmp_path / "d", "--keep=all"], check=True)
+    assert tree(tmp_path / "a") == tree(tmp_path / "b") == tree(tmp_path / "c") == tree(tmp_path / "d")
+    stored = json.loads((tmp_path / "a/tbsummary.json").read_text())
+    assert stored == report.to_dict() == json.loads(cli("inspect", logs, "--json", "--keep", "all").out)
+
+
+def test_changed_content_gets_a_new_file_name(run, out):
+    names = set()
+    for value in (1, 2):
+        log(run, line("loss", range(3), value=value))
+        tbsummary.rebuild(run, out)
+        (file,) = (out / "run").iterdir()
+        names.add(file.name)
+    assert len(names) == 2
+
+
+def test_attachments_are_cut_and_retimed(run, out):
+    pictures = [image("sample", step, step, b"old") for step in (20, 80)]
+    log(run, line("loss", range(100)), pictures, text("note", "hello"), hparams(lr=0.5), image("loss", 5, 5))
+    log(run, line("loss", range(50, 100), at=DAY), image("sample", 80, DAY + 30, b"new"))
+    log(run, image("test/sample", 60, 2 * DAY))
+    assert "images (5)" in message(load(run), "left-out")
+    tbsummary.rebuild(run, out)
+    assert {"note/text_summary", "_hparams_/session_start_info"} < tags_in(out / "run")
+    assert not values_in(out / "run", "image")
+
+    tbsummary.rebuild(run, out, keep=["images"])
+    found = {
+        tag: [(*row[:2], row[2].encoded_image_string) for row in rows]
+        for tag, rows in values_in(out / "run", "image").items()
+    }
+    assert found == {
+        "sample": [(20, 20, b"old"), (80, 80, b"new")],
+        "test/sample": [(60, 60, b"pixels")],
+        "loss/images": [(5, 5, b"pixels")],
+    }
+
+
+def test_each_kind_is_carried_only_when_asked_for(run, out):
+    event = point("loss", 1, 1)
+    event.summary.value.add(tag="audio").audio.encoded_audio_string = b"wav"
+    event.summary.value.add(tag="histograms").histo.num = 3
+    graph = type(event)(wall_time=event.wall_time, graph_def=b"\n\0")
+    log(run, event, graph)
+    for kind in ("audio", "histograms", "graphs"):
+        tbsummary.rebuild(run, out, keep=kind)
+        graphs = {"graphs" for event in events_in(out / "run") if event.graph_def}
+        assert (tags_in(out / "run") | graphs) - {"tbsummary/findings/text_summary"} == {"loss", kind}
+        assert len(values_in(out / "run")["loss"]) == 1
+
+
+def test_source_that_changed_after_loading_is_refused(run, out):
+    log(run, line("loss", range(3)), image("sample", 1, 1, b"aaaa"))
+    summary = load(run, keep="all")
+    log(run, line("loss", range(3)), image("sample", 1, 1, b"aaaaaa"))
+    with pytest.raises(tbsummary.Error, match="has changed since it was read"):
+        summary.write(out)
+
+
+def test_rebuild_does_not_import_the_training_stack_and_leaves_tensorboardx_whole(out):
+    script = (
+        "import sys, tbsummary; tbsummary.rebuild(*sys.argv[1:]); "
+        "assert not {'boto3', 'torch', 'pandas', 'matplotlib'} & set(sys.modules); "
+        "import tensorboardX; tensorboardX.SummaryWriter(sys.argv[2] + '/x').add_text('a', 'b')"
+    )
+    result = subprocess.run([sys.executable, "-c", script, SAMPLES, out], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr

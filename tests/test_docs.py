@@ -1,0 +1,65 @@
+"""The commands and code in the README and docs are run here, or by the test that has what they need."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from kit import PAGES, ROOT, SAMPLES, blocks, eventually, fetch, script, tensorboard, tree
+from nbclient import NotebookClient
+
+from tbsummary.conventions import FRAMEWORKS
+from tbsummary.options import SPECS, parse
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path):
+    shutil.copytree(SAMPLES, tmp_path / "sample_logs")
+    for command in "".join(blocks(page, "sh")).splitlines():
+        words = shlex.split(command, comments=True)
+        if words[0] == "tensorboard":
+            with tensorboard(tmp_path / words[2], tmp_path) as url:
+                assert eventually(lambda: "large/mean" in fetch(url, "data/runs"))
+        elif words[0] == "make":  # CI runs them
+            script(f"make --dry-run {words[1]}", ROOT)
+        elif not command.startswith(("pip install .", "git bisect", "tbsummary rebuild s3://")):
+            script(command, tmp_path)  # those three are run by test_install, test_check and test_scale
+    result = subprocess.run(
+        [sys.executable, "-c", "\n".join(blocks(page, "python"))], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    for config in blocks(page, "toml"):
+        (tmp_path / "example.toml").write_text(config)
+        assert parse({"config": tmp_path / "example.toml"}).runs
+    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists()
+
+
+def test_reference_tables_are_complete():
+    source = "".join(path.read_text() for path in (ROOT / "tbsummary").rglob("*.py"))
+    documented = set(re.findall(r"(?m)^\| `([a-z-]+)` \|", (ROOT / "docs/findings.md").read_text()))
+    assert set(re.findall(r'Finding\(\s*"([a-z-]+)"', source)) == documented
+    assert [name for name in SPECS if f"`{name}`" not in (ROOT / "docs/options.md").read_text()] == []
+    assert [one.name for one in FRAMEWORKS if f"| {one.name} |" not in (ROOT / "docs/frameworks.md").read_text()] == []
+
+
+def test_notebook_runs_in_a_real_kernel():
+    notebook = nbformat.read(ROOT / "examples/tour.ipynb", as_version=4)
+    notebook.cells.append(nbformat.v4.new_code_cell("board.close()"))
+    NotebookClient(notebook, timeout=120, resources={"metadata": {"path": ROOT / "examples"}}).execute()
+    shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
+    pages = "".join(data.get("text/html", "") for data in shown)
+    assert sum("image/png" in data for data in shown) == 1
+    assert "6 runs in 2 experiments" in pages
+    assert "Resumed after step 1200" in pages
+    assert "<iframe" in pages
+
+
+def test_sample_logs_are_small_and_come_from_their_script(tmp_path):
+    subprocess.run([sys.executable, SAMPLES / "make.py", tmp_path], check=True)
+    committed = {name: len(content) for name, content in tree(SAMPLES).items() if "tfevents" in name}
+    assert {name: len(content) for name, content in tree(tmp_path).items()} == committed
+    assert sum(committed.values()) < 1_000_000

@@ -1,0 +1,91 @@
+import pytest
+from kit import DATA, SAMPLES, line, load, log, steps, tree
+
+import tbsummary
+from tbsummary.options import SPECS, from_flags, parse
+
+CONFIG = """duplicates = "first"\nexclude = ["lr"]\nmax-step = 1e3\n[labels]\n"损失" = "train/loss"\n"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_config_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
+    (tmp_path / "c.toml").write_bytes(CONFIG.replace("\n", newline).encode(encoding))
+    options = parse({"config": tmp_path / "c.toml", "duplicates": "mean", "labels": {"a": "b"}})
+    assert (options.duplicates, options.exclude, options.max_step) == ("mean", ("lr",), 1000)
+    assert options.labels == {"损失": "train/loss", "a": "b"}
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (b"dupliactes = 'last'", "no option 'dupliactes'. Nearest: 'duplicates'"),
+        (b"anchor = 'zero'", "'zero' is not one of nan, train, none"),
+        (b"min_step = 1.5", "not a whole number"),
+        (b"keep_pauses = 'no'", "not true or false"),
+        (b"[labels]\nval/loss = 'x'", "line 2"),
+        (b"[labels]\nval.loss = 'x'", "not a name"),
+        (b"[runs.a]\ntesst = 'x'", "not one of train, valid, test"),
+        (b"# caf\xe9", "not UTF-8"),
+    ],
+)
+def test_bad_config_names_file_and_cause(tmp_path, cli, content, said):
+    (tmp_path / "c.toml").write_bytes(content)
+    result = cli("inspect", SAMPLES, "--config", tmp_path / "c.toml")
+    assert result.code == 2
+    assert said in result.err
+    assert "c.toml" in result.err
+
+
+@pytest.mark.parametrize(
+    ("logs", "options"),
+    [
+        (SAMPLES, {"jobs": 0}),
+        (SAMPLES, {"ancor": "nan"}),
+        (SAMPLES, {"min_step": 2, "max_step": 1}),
+        (SAMPLES, {"executor": 4}),
+        ([], {}),
+        (None, {}),
+    ],
+)
+def test_bad_keywords_are_our_errors(logs, options):
+    with pytest.raises(tbsummary.Error):
+        tbsummary.load(logs, **options)
+
+
+def test_flags_are_keywords():
+    flags = {
+        "runs": ["a=x", "a=y", "a:test=z=1"],
+        "group": ["g=a*", "g=b*"],
+        "eval_steps": ["lr=1/*=2e3"],
+        "keep": ["images,audio"],
+    }
+    keywords = {
+        "runs": {"a": {"train": ["x", "y"], "test": "z=1"}},
+        "group": {"g": ["a*", "b*"]},
+        "eval_steps": {"lr=1/*": 2000},
+    }
+    assert parse(from_flags(flags)) == parse(keywords | {"keep": ["images", "audio"]})
+
+
+def test_every_option_is_a_flag(cli):
+    shown = cli("rebuild", "--help").out
+    assert [name for name in SPECS if f"--{name.replace('_', '-')} " not in shown] == []
+
+
+@pytest.mark.parametrize("logs", [SAMPLES, DATA], ids=["samples", "frameworks"])
+def test_written_config_changes_nothing_until_it_is_edited(logs, tmp_path, cli):
+    assert cli("inspect", logs, "--write-config", tmp_path / "c.toml").code == 0
+    assert load(logs, config=tmp_path / "c.toml").to_frame(dropped=True).equals(load(logs).to_frame(dropped=True))
+    assert "may hold your edits" in cli("inspect", logs, "--write-config", tmp_path / "c.toml").err
+
+
+def test_written_config_can_be_edited(run, tmp_path, cli, monkeypatch):
+    log(run, line('a"\\b', range(3)))
+    before = tree(run)
+    monkeypatch.chdir(tmp_path)
+    cli("inspect", run, "--write-config")
+    path = tmp_path / "tbsummary.toml"
+    path.write_text(path.read_text().replace('# "', '"').replace('"run" =', '"mine" =').replace('= "a', '= "val/a'))
+    assert steps(load(run, config=path), 'val/a"\\b', "mine") == [0, 1, 2]
+    assert tree(run) == before
