@@ -54,6 +54,9 @@ class TensorboardSummarizer:
         self._options = replace(options, anchor=AT_STEP_ZERO)
         paths = paths_of([path for parts in runs.values() for paths in parts.values() for path in paths])
         self._result = pipeline.run(paths, self._options, returns_points=True)
+        self._result.report.findings[:] = [
+            one for one in self._result.report.findings if "Option include" not in one.message
+        ]
         self.train_data: Data = self._data(("train", "valid", "other"))
         self.test_data: Data = {name: data for name, data in self._data(("test",)).items() if data or name in test}
 

@@ -158,18 +158,24 @@ NOT_A_COUNTER = re.compile(
     r"(?i)(?<![a-z])(seed|s|fold|split|cv|rank|worker|lr|bs|batch|size|depth|dim|width|layers?|heads?|k|n)[_-]?$|[=.]$"
 )
 
+# A number that follows a word directly is part of a name, as in `resnet50`, unless the word is one of these.
+COUNTED_WORD = re.compile(r"(?i)(^|[^a-z])(train|exp|run|version|v|try|attempt|job|part|logs?)$|(^|[^a-z])$")
+
 # Settings: which logged texts are configs, and which settings may differ between the parts of one run or experiment.
 CONFIG_TAG = re.compile(r"(?i)config|cfg|args|arguments|param|option|setting|flags|(?<![a-z])(cmd|opts?)(?![a-z])")
 SEED_KEY = re.compile(r"(?i)(^|[^a-z])seed$")
 INCIDENTAL_KEY = re.compile(
-    r"(?i)(^|[^a-z])(resume|restore|id|uuid|pid|host|hostname|port|device|gpus?|rank|date|timestamp|run_name|logdir"
+    r"(?i)(^|[^a-z])(resume|restore)($|[^a-z])"
+    r"|(^|[^\w])(id|rank|date)$"
+    r"|(^|[^a-z])(uuid|pid|host|hostname|port|device|gpu|timestamp|(start|current)_(time|date)|run_name|logdir"
+    r"|(run|job|trial|wandb|experiment|gpu|device|process)[_.-]?ids?|(local|global|node)[_-]?rank"
     r"|(out|output|log|logging|save|work|run|root|exp|results?|cache|tmp|ckpt|checkpoint|tensorboard|tb)"
-    r"[_-]?(dir|path|folder|file))($|[^a-z])"
+    r"[_-]?(dir|path|folder|file))$"
 )
-RESUME_KEY = re.compile(
-    r"(?i)(^|[^a-z])(path|dir|file|folder|ckpt|checkpoint|load|continue|epochs?|iterations"
-    r"|(max|total|num_train|train|training|start|initial|last)[_-]?(env_)?(steps?|timesteps|iters?|updates?|time|frames))"
-    r"($|[^a-z])"
+PATH_KEY = re.compile(r"(?i)(^|[^a-z])(path|dir|file|folder|ckpt|checkpoint|load|continue)($|[^a-z])")
+LENGTH_KEY = re.compile(
+    r"(?i)((^|[^\w-])|(^|[^a-z])(max|total|num|n|num_train|train|training|start|initial|last|resume)[_-]?(env_)?)"
+    r"(epochs?|iterations|steps|timesteps|iters?|updates?|frames|time)$"
 )
 
 

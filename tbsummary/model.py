@@ -20,8 +20,9 @@ EVAL_SPLITS: tuple[Split, ...] = ("valid", "test")
 
 NOTES_TAG = "tbsummary/findings"  # the text in which a rebuilt run explains itself
 
-# When a point was logged: during training, after it, or after it at a step that the user stated.
-LIVE, LATE, STATED = 0, 1, 2
+# When a point was logged: during training, after it, after it at a step that the user stated, or (as alignment may
+# find) at no known checkpoint.
+LIVE, LATE, STATED, UNPLACED = 0, 1, 2, 3
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Container
 
-from tbsummary.conventions import DATE, NOT_A_COUNTER, RUN_ID, SEED
+from tbsummary.conventions import COUNTED_WORD, DATE, NOT_A_COUNTER, RUN_ID, SEED
 
 MARKER = "tbsummary.json"
 OUR_FILE = re.compile(r"\.tbsummary\.[0-9a-f]{16}$")
@@ -38,13 +38,13 @@ def seed_in(name: str) -> int | None:
 def generic(name: str, seed: int | None = None) -> str:
     """The name with gaps for its seed, dates and ids: the same for all seeds of an experiment.
 
-    `seed` is one known from the run's settings; the name may then hold it as a bare number, or end in a counter.
+    `seed` is one known from the run's settings; the name may then hold it as a bare number, or be just a counter.
     """
     for pattern in SEED:
         name = pattern.sub(_GAP, name)
     name = RUN_ID.sub(_GAP, DATE.sub(_GAP, name))
     if seed is not None:
-        name = re.sub(rf"(?:(?<=[_/-])|^)(?:s?{seed}(?=[_/-]|$)|\d+$)", _GAP, name)
+        name = re.sub(rf"(?:(?<=[_/-])|^)s?{seed}(?=[_/-]|$)|(?:(?<=/)|^)\d+$", _GAP, name)
     return name
 
 
@@ -72,4 +72,6 @@ def _undated(name: str) -> list[str]:
 def _without_counter(part: str) -> str:
     part = _RESUME_WORD.sub("", part)
     counter = _COUNTER.search(part)
-    return part[: counter.start()] if counter and not NOT_A_COUNTER.search(part[: counter.start()]) else part
+    if counter is None or NOT_A_COUNTER.search(stem := part[: counter.start()]):
+        return part
+    return stem if not counter[0].isdecimal() or COUNTED_WORD.search(stem) else part

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from tbsummary.conventions import DATE, INCIDENTAL_KEY, RESUME_KEY, SEED_KEY
+from tbsummary.conventions import DATE, INCIDENTAL_KEY, LENGTH_KEY, PATH_KEY, SEED_KEY
 from tbsummary.model import Hparams
 from tbsummary.naming import generic
 
@@ -11,7 +11,9 @@ Config = dict[str, str]
 
 BEST = "~best/"  # hparams that a rebuild adds: results, not settings. They sort after the user's own
 
-_VALUE = r""""[^"\n]*"|'[^'\n]*'|\[[^\[\]{}]{0,2000}\]|\([^()=\n]{0,2000}\)|[^,\s(){}\[|]+"""
+_VALUE = r""""[^"\n]*"|'[^'\n]*'|\[[^\[\]{}]{0,2000}\]|\([^()=\n]{0,2000}\)"""
+_VALUE += r"|(?:\n[ \t]*-[ \t]+[^\n:]+$)+"  # a YAML list
+_VALUE += r"|[^,\s(){}\[|]+(?:[ ](?!--|[\w.-]+[ ]?[:=])[^,\s(){}\[|]+)*"  # words, up to the next key
 _SETTING = re.compile(
     rf"""^\|(?P<row>[^|\n]+)\|(?P<cell>[^|\n]*)\|?[ \t]*$"""  # a Markdown table
     rf"""|(?<![\w./-])(?P<key>[A-Za-z_-][\w./-]{{0,200}})["'*]*[ \t]*[:=][ \t]*(?P<value>{_VALUE})"""  # JSON, YAML
@@ -51,7 +53,8 @@ def resume_differences(earlier: Config, later: Config) -> list[str]:
         for key in earlier
         if key in later
         and DATE.sub("", earlier[key]) != DATE.sub("", later[key])
-        and not (INCIDENTAL_KEY.search(key) or RESUME_KEY.search(key))
+        and not (INCIDENTAL_KEY.search(key) or LENGTH_KEY.search(key))
+        and not (PATH_KEY.search(key) and not (_is_number(earlier[key]) and _is_number(later[key])))  # not `drop_path`
         and not (_PATH.search(earlier[key]) or _PATH.search(later[key]))
     ]
 

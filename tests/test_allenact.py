@@ -32,6 +32,15 @@ def test_tag_map_leaves_the_rest_out(tmp_path):
     assert set(written) == set(labels.values())
 
 
+def test_test_file_stays_test_under_a_label_without_a_split_word(tmp_path):
+    labels = {"train/r": "reward", "test/r": "score"}
+    summarizer, written = summarise(
+        tmp_path, tests=line("test/r", [200, 600], DAY), tensorboard_tags_to_labels_map=labels
+    )
+    assert list(summarizer.test_data["e"]) == ["score"]
+    assert written["score"][1:] == [(200, 10, 200), (600, 50, 600)]
+
+
 def test_milestones(tmp_path):
     _, written = summarise(
         tmp_path, line("valid/r", range(200, 1001, 200), 11, 0.1), eval_min_mega_steps=[0.0001, 0.00065]

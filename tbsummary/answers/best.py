@@ -66,7 +66,10 @@ def of_run(run: Run, valid: Sequence[Series] | None = None, mode: str | None = N
             continue
         values = series.value[usable]
         at = int(usable[values.argmin() if better == "min" else values.argmax()])
-        step, since = int(training_steps(run, series)[at]), int(series.placed[at + 1 :].sum())
+        step = int(
+            (training_steps(run, series) if series._own_steps else series.step)[at]
+        )  # else as its chart shows it
+        since = int(series.placed[at + 1 :].sum())
         partner = run._series.get(series.partner or "")
         trained = partner._points if partner else run._clock[1] if run._clock else series._points
         last = since == 0 and step >= trained.step[-1]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from tbsummary.conventions import HIGHER_IS_BETTER, LOWER_IS_BETTER, NO_DIRECTION, SPLIT_WORDS
-from tbsummary.counters import interpolate
+from tbsummary.counters import interpolate, on_own_counter
 from tbsummary.errors import Error, suggest
 from tbsummary.model import Array, Run, Series
 from tbsummary.words import tokens
@@ -12,7 +12,9 @@ from tbsummary.words import tokens
 
 @lru_cache(maxsize=1 << 14)
 def direction(metric: str) -> str | None:
-    """`min` or `max` by the metric's name. Its last parts decide first: `loss_head/accuracy` is an accuracy."""
+    """`min` or `max` by the metric's name. Its last parts decide first, but `loss/dice` is a loss."""
+    parts = metric.lower().split("/")
+    losses = not {"loss", "losses", "error", "errors"}.isdisjoint(parts)
     for part in reversed(metric.split("/")):
         name = " ".join(tokens(part))
         if NO_DIRECTION.search(name):
@@ -20,7 +22,7 @@ def direction(metric: str) -> str | None:
         if LOWER_IS_BETTER.search(name):
             return "max" if {"neg", "negative"} & set(tokens(part)) and "nll" not in name else "min"
         if HIGHER_IS_BETTER.search(name):
-            return "max"
+            return "max" if not losses else None if "acc" in name else "min"
     return None
 
 
@@ -54,8 +56,10 @@ def named(runs: Sequence[Run], wanted: str) -> dict[str, list[Series]]:
 
 
 def training_steps(run: Run, series: Series) -> Array:
-    """The training step of each point, also for a series that had to keep a counter of its own."""
-    if not series._own_steps or run._clock is None:
+    """The step of the clock series at each point, also for a series that kept a counter of its own."""
+    if run._clock is None or not (
+        series._own_steps or on_own_counter(series._points[series.placed] or series._points, run._clock[1])
+    ):
         return series.step
     clock = run._clock[1]
     steps: Array = interpolate(series.wall_time, clock.time, clock.step).round().astype(series.step.dtype)

@@ -42,7 +42,7 @@ def label(folder: Folder, logs: list[Log], options: Options) -> Labelled:
         tagged += [(kind, tag, points) for (kind, tag), points in log.attachments.items()]
         log.series, log.attachments = {}, {}
         for kind, tag, points in tagged:
-            name = _name(tag, kind, log.source, readings[_keyed(tag, log.source)], options)
+            name = _name(tag, kind, log.source, folder.stated, readings[_keyed(tag, log.source)], options)
             name = result.names.setdefault(name.key, name)
             if kind == "scalars" and tag in PLACEHOLDERS and (empty := points.value == PLACEHOLDERS[tag]).any():
                 result.dropped.append(Dropped(name, "placeholder", points[empty]))
@@ -75,7 +75,7 @@ def _keyed(tag: str, source: Source) -> str:
     return f"{tag}/{source.suffix}" if source.suffix else tag
 
 
-def _name(tag: str, kind: str, source: Source, reading: Reading, options: Options) -> Name:
+def _name(tag: str, kind: str, source: Source, stated: bool, reading: Reading, options: Options) -> Name:
     default = _keyed(tag, source)
     split, stem, bookkeeping, _ = reading
     if source.results:
@@ -85,10 +85,15 @@ def _name(tag: str, kind: str, source: Source, reading: Reading, options: Option
         default, split = f"{source.prefix}/{default}", source.split
 
     mapped = options.labels.get(default)
-    if mapped is None and tag in options.labels and words.mark(options.labels[tag]).split == source.split:
+    if (
+        mapped is None
+        and tag in options.labels
+        and words.mark(options.labels[tag]).split in (source.split, "other" if stated else None)
+    ):
         mapped = options.labels[tag]
     if mapped is not None:
         split, stem, _ = words.mark(mapped)
+        split = source.split if split == "other" and source.split and stated else split
     label = mapped or default
     if split == "other" and label in options.pairs:
         split = "valid"

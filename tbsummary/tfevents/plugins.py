@@ -19,21 +19,23 @@ _importing = threading.Lock()
 
 @lru_cache(maxsize=1)
 def _tensorboardx() -> ModuleType:
-    """`tensorboardX.summary`, without running the package's `__init__`.
+    """`tensorboardX.summary`, with the package's `__init__` put off until someone needs it.
 
     That imports torch, boto3 and comet_ml wherever they are installed, which in a training stack costs seconds and
-    hundreds of megabytes. The bare package is removed again, so a later `import tensorboardX` is the ordinary one.
+    hundreds of megabytes. It runs at the first use of any other name, such as `tensorboardX.SummaryWriter`.
     """
     with _importing:
         spec = None if "tensorboardX" in sys.modules else find_spec("tensorboardX")
-        if spec is None:
-            return import_module("tensorboardX.summary")
-        sys.modules["tensorboardX"] = module_from_spec(spec)
-        try:
-            return import_module("tensorboardX.summary")
-        finally:
-            for name in [name for name in list(sys.modules) if name.partition(".")[0] == "tensorboardX"]:
-                del sys.modules[name]
+        if spec is not None and (loader := spec.loader) is not None:
+            package = sys.modules["tensorboardX"] = module_from_spec(spec)
+
+            def finish_import(name: str) -> object:
+                vars(package).pop("__getattr__", None)
+                loader.exec_module(package)
+                return getattr(package, name)
+
+            vars(package)["__getattr__"] = finish_import
+        return import_module("tensorboardX.summary")
 
 
 def text(tag: str, markdown: str) -> bytes:

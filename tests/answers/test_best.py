@@ -38,7 +38,10 @@ def test_test_value_is_borrowed_only_from_just_after_the_last_step(run, valid, t
 @pytest.mark.parametrize(
     ("metric", "better"),
     [
-        *((name, "min") for name in ("loss", "epoch_loss", "top1_error", "RMSE", "reward_loss", "ppl")),
+        *(
+            (name, "min")
+            for name in ("loss", "epoch_loss", "top1_error", "RMSE", "reward_loss", "ppl", "loss/dice", "Error/top5")
+        ),
         *((name, "max") for name in ("acc", "mIoU", "metrics/mAP50(B)", "BinaryF1Score", "mean_reward", "reward/mean")),
         *((name, None) for name in ("entropy", "reward/std", "ep_length", "loss_scale", "glossary", "runtime")),
     ],

@@ -69,6 +69,19 @@ def test_unplaced_point_counts_only_without_limits(run, cli):
     assert cli("check", run, "--reach", "test/reward>=500", "--within-steps", "10").code == 125
 
 
+def test_step_limit_counts_training_steps_where_a_pair_counts_epochs(run, cli):
+    log(
+        run,
+        line("train/batch", range(1001)),
+        line("train/loss", range(10), 100, 100),
+        line("val/loss", range(10), 100.1, 100),
+    )
+    assert [cli("check", run, "--reach", "valid/loss>=4", "--within-steps", limit).code for limit in (499, 500)] == [
+        1,
+        0,
+    ]
+
+
 def test_run_without_the_metric_is_no_failure(logs, cli):
     learner(logs / "whole", 1)
     log(logs / "crashed", line("train/reward", range(3)))

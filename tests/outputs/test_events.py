@@ -127,7 +127,7 @@ def test_rebuild_does_not_import_the_training_stack_and_leaves_tensorboardx_whol
     script = (
         "import sys, tbsummary; tbsummary.rebuild(*sys.argv[1:]); "
         "assert not {'boto3', 'torch', 'pandas', 'matplotlib'} & set(sys.modules); "
-        "import tensorboardX; tensorboardX.SummaryWriter(sys.argv[2] + '/x').add_text('a', 'b')"
+        "from tensorboardX import SummaryWriter; SummaryWriter(sys.argv[2] + '/x').add_text('a', 'b')"
     )
     result = subprocess.run([sys.executable, "-c", script, SAMPLES, out], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

@@ -61,6 +61,43 @@ def test_unplaced(run, logged, placed):
     assert codes(summary, "warning") == (set() if all(placed) else {"unplaced"})
 
 
+def by_epoch(run, *more):
+    log(run, TRAIN, [point("val/loss", epoch, 100 * epoch - 10) for epoch in range(1, 6)], *more)
+
+
+@pytest.mark.parametrize(("epochs", "same_file"), [([5], True), ([3], False), ([2, 4], False)])
+def test_test_that_counts_epochs_is_not_taken_for_early_steps(run, epochs, same_file):
+    tested = [point("test/loss", epoch, 495 if same_file else DAY) for epoch in epochs]
+    by_epoch(run, *[tested] * same_file)
+    if not same_file:
+        log(run, tested)
+    assert not series(load(run), "test/loss").placed.any()
+
+
+def test_later_points_do_not_undo_the_conversion_of_epochs(run):
+    by_epoch(run)
+    log(run / "again", point("val/loss", 0, DAY))
+    assert series(load(run), "val/loss").placed.tolist() == [False, *[True] * 5]
+    assert steps(load(run, eval_steps={"again": 2500}), "val/loss") == [1000, 2000, 2500, 3000, 4000, 5000]
+    assert steps(load(run, eval_steps={"again": 2000}), "val/loss") == [1000, 2000, 3000, 4000, 5000]
+
+
+@pytest.mark.parametrize("epochs", [2, 4])
+def test_slow_validation_by_epoch_gets_the_step_at_which_training_waited(run, epochs):
+    trained = [
+        line("train/loss", range(500 * epoch + 10, 500 * epoch + 501, 10), 900 * epoch + 10) for epoch in range(epochs)
+    ]
+    log(run, *trained, [point("val/loss", epoch, 900 * epoch) for epoch in range(1, epochs + 1)])
+    assert steps(load(run), "val/loss") == [500 * epoch for epoch in range(1, epochs + 1)]
+
+
+def test_second_phase_is_not_timed_by_the_first(run):
+    phases = line("pretrain/loss", range(1000)), line("train/loss", range(300), 1001)
+    log(run, *phases, line("val/loss", [100, 300], 1101.5), line("val/acc", [100, 200], 1101.5))
+    summary = load(run)
+    assert (times(summary, "val/loss"), times(summary, "val/acc")) == ([1101, 1301.5], [1101, 1201])
+
+
 def test_eval_steps_places_each_file(run):
     log(run, TRAIN)
     for step in (1000, 0):

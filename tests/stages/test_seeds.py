@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from kit import DAY, codes, hparams, line, load, log, message, values_in
+from kit import DAY, codes, hparams, line, load, log, message, text, values_in
 from scipy import stats
 
 import tbsummary
@@ -45,6 +45,21 @@ def test_seeds_by_hparams_and_nothing_else_differing(logs):
     for version, (seed, lr) in enumerate([(1, 0.1), (2, 0.1), (1, 0.5), (2, 0.5), (3, 0.9)]):
         log(logs / f"net/version_{version}", hparams(seed=seed, lr=lr, log_dir=f"/{version}"), line("loss", range(4)))
     assert experiments(load(logs)) == {"net_lr=0.1": 2, "net_lr=0.5": 2}
+
+
+@pytest.mark.parametrize(
+    "differing", ["env_id: {}", "lora_rank: {}", "hidden:\n- 8\n- {}\nlr: 1", "model: ResNet {}", "data_dir: /{}"]
+)
+def test_any_other_difference_in_settings_makes_no_seeds(logs, differing):
+    for seed in (18, 50):
+        log(logs / f"version_{seed}", text("config", f"seed: {seed}\n{differing.format(seed)}"), line("loss", range(4)))
+    assert experiments(load(logs)) == {}
+
+
+def test_number_in_a_name_is_no_counter(logs):
+    for seed, depth in enumerate((18, 50)):
+        log(logs / f"resnet_{depth}", hparams(seed=seed), line("loss", range(4)))
+    assert experiments(load(logs)) == {}
 
 
 def test_of_runs_with_one_seed_the_longest_counts(logs):

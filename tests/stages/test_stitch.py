@@ -130,13 +130,28 @@ def test_evaluation_between_two_processes_saw_the_abandoned_checkpoints(run):
     assert (steps(summary, "test/loss"), times(summary, "test/loss")) == ([50, 100, 200], [49, 99, 199])
 
 
-@pytest.mark.parametrize("later", [[("accuracy", 60)], [("test/acc", 60), ("lr", 60)]])
+@pytest.mark.parametrize(
+    "later",
+    [
+        [("accuracy", 60)],
+        [("test/acc", 60), ("lr", 60)],
+        [("test/acc", 60), (LOSS, 60)],
+        [("test/acc", 60), ("fps", 60), ("test/acc", 0), ("fps", 0)],
+    ],
+)
 def test_later_file_with_unmarked_scores_abandons_nothing(run, later):
     attempt(run, 1, 100, 0, 1, line("lr", range(1, 101)))
     log(run, [point(tag, step, DAY) for tag, step in later])
     summary = load(run)
     assert extents(summary) == {"run": (1, 100)}
-    assert times(summary, later[0][0]) == [59]
+    assert times(summary, later[0][0])[-1] == 59
+
+
+def test_late_test_passes_over_a_restart_that_never_reached_its_steps(run):
+    attempt(run, 1, 100)
+    attempt(run, 1, 5, 1)
+    log(run, line("test/loss", [50, 100], at=2 * DAY))
+    assert times(load(run), "test/loss", "run") == [49, 99]
 
 
 def test_first_episode_that_ends_late_is_no_resume(run):
@@ -176,6 +191,7 @@ class TestSiblings:
             ("lr=0.1", "lr=0.2", False),
             ("a1/version_0", "a2/version_1", False),
             ("ppo", "dqn", False),
+            ("resnet18", "resnet50", False),
         ],
     )
     def test_names(self, logs, first, second, joined):
@@ -188,6 +204,10 @@ class TestSiblings:
         [
             (hparams(lr=0.1, max_epochs=5, ckpt_path="None"), hparams(DAY, lr=0.1, max_epochs=9, ckpt_path="a"), True),
             (hparams(lr=0.1), hparams(DAY, lr=0.2), False),
+            *(
+                (hparams(**{key: 1}), hparams(DAY, **{key: 2}), False)
+                for key in ("drop_path", "warmup_epochs", "lora_rank")
+            ),
             (hparams(seed=1), hparams(DAY, seed=2), False),
             (text("args", '{"lr": 1, "output_dir": "a"}'), text("args", '{"lr": 1, "output_dir": "b"}', at=DAY), True),
             (text("config", "opt:\n  lr: 1"), text("config", "opt:\n  lr: 2", at=DAY), False),

@@ -212,8 +212,9 @@ class _Assembly:
         message = f"Resumed after step {step} in {file}, {evidence}."
         lost = {key: points[len(previous.series.get(key, ())) :] for key, points in segment.parent.series.items()}
         if point is not None:
-            message += f" {size(lost, segment.parent.names)} logged beyond it, up to step {last}, are abandoned"
-            message += "." if self._options.branches == "keep" else " (`branches=keep` writes them)."
+            message += (
+                f" {size(lost, segment.parent.names)} logged beyond it, up to step {last}, left this run (`branches`)."
+            )
         if restarted:
             message += (
                 f" {count(len(restarted), 'series')} counted from the start again and now go on: {some(restarted)}."

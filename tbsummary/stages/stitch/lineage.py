@@ -1,7 +1,8 @@
 """Finds the segment that each segment resumes. Those that resume one another are a training."""
 
-from collections import Counter
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from tbsummary import counters
 from tbsummary.model import Dropped, Finding, Folder, Labelled, Outline
@@ -86,7 +87,8 @@ def _link(first: Training, lane: list[Segment], restarts: str) -> list[Training]
     linked: list[Segment] = []
     for segment in lane:
         segment.mark_late()
-        if linked and _find_parent(segment, linked) and segment.parent and _only_adds_series(segment, segment.parent):
+        scores = bool(linked) and _only_scores(segment, linked[-1])
+        if scores or (linked and _find_parent(segment, linked) and _only_adds_series(segment)):
             linked[-1].absorb_later(segment)
         else:
             linked.append(segment)
@@ -110,10 +112,32 @@ def _link(first: Training, lane: list[Segment], restarts: str) -> list[Training]
     return [first, *later]
 
 
-def _only_adds_series(segment: Segment, parent: Segment) -> bool:
+def _only_scores(segment: Segment, earlier: Segment) -> bool:
+    """Whether it is a pass over checkpoints that logs a train score or a learning rate beside each evaluation."""
+    evaluations = {key: points for key, points in segment.series.items() if segment.names[key].role == "eval"}
+    if not evaluations or segment.course.main.last > earlier.course.main.last + earlier.course.main.interval:
+        return False
+    evaluated = np.concatenate([points.step for points in evaluations.values()])
+    if not all(np.isin(points.step, evaluated).all() for points in segment.training.values()):
+        return False
+    before = [points.live for key, points in earlier.series.items() if earlier.names[key].role == "eval"]
+    tested = {key for key in evaluations if segment.names[key].split == "test"}
+    first_test = any(key not in earlier.series or not len(earlier.series[key].live) for key in tested)
+    if segment.course.main.first != segment.course.main.last:
+        return first_test and earlier.course.clock not in segment.training and not _marked_train(segment)
+    # A real resume would have logged some training before its first evaluation, if training is logged more often.
+    return first_test or 2 * max(map(len, before), default=0) <= earlier.course.main.size
+
+
+def _marked_train(segment: Segment) -> bool:
+    return any(segment.names[key].split == "train" for key in segment.training)
+
+
+def _only_adds_series(segment: Segment) -> bool:
     """A later file that has none of the training series cannot replace their points: it is an unmarked evaluation."""
+    parent, marked = segment.parent, _marked_train(segment)
+    assert parent is not None
     unrelated = segment.training.keys().isdisjoint(parent.training)
-    marked = Counter(segment.names[key].split for key in segment.training)["train"]
     return unrelated and segment.course.main.first <= parent.course.main.last + parent.course.main.interval * (
         not marked
     )

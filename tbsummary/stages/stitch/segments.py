@@ -70,7 +70,9 @@ class Segment:
         """Marks what was logged long after training, even by the same process."""
         stragglers = [key for key, points in self.series.items() if points.time.item(-1) > self.ended + 60]
         if stragglers and self.training:
-            end = self.ended + max(60, 5 * counters.seconds_per_point(self.clock), (self.ended - self.began) / 4)
+            longest_wait = np.diff(self.clock.time).max(initial=0)  # as long as an evaluation has held training up
+            usual = max(60, 5 * counters.seconds_per_point(self.clock), (self.ended - self.began) / 4)
+            end = self.ended + max(usual, 2 * longest_wait)
             for key in stragglers:
                 if (late := self.series[key].time > end).any():
                     self.series[key] = self.series[key].timed(late * LATE)

@@ -7,6 +7,7 @@ import numpy as np
 
 from tbsummary import counters
 from tbsummary.model import Dropped, Finding, Points
+from tbsummary.resumes import resuming_series
 from tbsummary.stages.stitch.segments import Segment
 from tbsummary.text import count, some
 
@@ -144,7 +145,7 @@ def attach(companion: Segment, found: list[list[Segment]]) -> None:
     beside = [segment for segment in lane if companion.began <= segment.ended and segment.began <= companion.ended]
     if not beside:
         earlier = [segment for segment in lane if segment.began <= companion.began]
-        host = earlier[-1] if earlier else lane[0]
+        host = _evaluated_by(companion, earlier) if earlier else lane[0]
         # A split folder's writer logs just after training's, as Keras does at the end of an epoch.
         prompt = (source.split or not earlier) and abs(companion.began - host.ended) <= _SAME_MOMENT
         if prompt or companion.training or 0 <= host.began - companion.ended <= _SAME_MOMENT:
@@ -156,6 +157,19 @@ def attach(companion: Segment, found: list[list[Segment]]) -> None:
     owners = {key: np.searchsorted(bounds, points.time, "right") for key, points in companion.series.items()}
     for index, host in enumerate(beside):
         host.absorb(companion, {key: points[owners[key] == index] for key, points in companion.series.items()})
+
+
+def _evaluated_by(companion: Segment, earlier: list[Segment]) -> Segment:
+    """The latest segment, unless that started over and stopped far short of the checkpoints."""
+    reach = max((counters.extent(points)[1] for points in companion.series.values()), default=0)
+
+    def reaches(segment: Segment) -> bool:
+        return reach <= 1.25 * segment.course.main.last + 3 * segment.course.main.interval
+
+    for segment in reversed(earlier):
+        if reaches(segment) or resuming_series(segment.course, earlier[0].course):
+            return segment
+    return earlier[-1]
 
 
 def _has_beside(segment: Segment, companion: Segment) -> bool:
