@@ -52,6 +52,16 @@ def test_tags_cannot_drive_the_terminal(logs, cli):
         assert r"val/[red]loss\x1b[2J" in result.out
 
 
+def test_narrow_terminal_cuts_nothing_off(cli, monkeypatch):
+    wide = cli("best", SAMPLES, "--by", "experiment").out
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("TERM", "dumb")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    narrow = cli("best", SAMPLES, "--by", "experiment").out
+    assert narrow.split() == wide.split()
+    assert len(narrow.splitlines()) == 2 * len(wide.splitlines())
+
+
 def test_wrong_usage(cli):
     assert [
         cli(*arguments).code for arguments in (["rebuild"], ["frobnicate"], ["inspect", SAMPLES, "--join", "x"])

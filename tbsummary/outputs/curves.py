@@ -73,7 +73,8 @@ class Axis:
         mapped = []
         for run in (run for run in runs if run.name in self._series):
             known = self._series[run.name]._points[self._series[run.name].placed]
-            if like is not None and counters.on_own_counter(like._points, known):
+            known = known[np.diff(known.value, append=np.inf) > 0]  # an epoch's number is reached at its last step
+            if like is not None and len(known) and counters.on_own_counter(like._points, known):
                 mapped.append(counters.interpolate(train_time, known.time - run._origin, known.value))
             elif len(known):
                 mapped.append(counters.interpolate(step, known.step, known.value))

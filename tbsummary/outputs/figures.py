@@ -17,6 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from tbsummary.conventions import DATE
 from tbsummary.errors import UsageError
 from tbsummary.options import Options
 from tbsummary.outputs import curves
@@ -130,6 +131,11 @@ def _short(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 3]}…{text[len(text) - (most - most // 3 - 1) :]}"
 
 
+def _legend_name(name: str) -> str:
+    """A long name gives up its dates first. The space in front keeps matplotlib from hiding one that starts with _."""
+    return " " + _short(name if len(name) <= 64 else DATE.sub("…", name), 64)
+
+
 def _compact(value: float, _: object) -> str:
     size, unit = next((pair for pair in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if abs(value) >= pair[0]), (1, ""))
     return f"{value / size:g}{unit}"
@@ -217,9 +223,7 @@ class _Pen:
         entries: list[tuple[Any, str]] = []
         if not self._lone:
             entries += [
-                (Patch(color=colour), f" {_short(name, 44)}")
-                for name, colour in self._colours.items()
-                if name in present
+                (Patch(color=colour), _legend_name(name)) for name, colour in self._colours.items() if name in present
             ]
             if others := len(present - set(self._colours)):
                 entries.append((Patch(color=_GREY), f" {others:,} more"))

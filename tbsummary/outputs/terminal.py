@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -17,13 +18,14 @@ from tbsummary.report import Report, grouped, headline
 from tbsummary.text import count, printable, some
 
 _MOST_RUNS = 20
+_UNLIMITED = 100_000  # columns
 _OPTION = re.compile(rf"`({'|'.join([*SPECS, 'if_exists'])})(?:=(\w+))?`")
 
 
 def _console(errors: bool = False) -> Console:
-    """Lines are broken only on a terminal: a log file or a pipe gets each whole."""
+    """It breaks no line, so that paths and commands can be copied whole."""
     stream = sys.stderr if errors else sys.stdout
-    return Console(file=stream, highlight=False, soft_wrap=True, width=None if stream.isatty() else 10_000)
+    return Console(file=stream, highlight=False, soft_wrap=True, width=None if stream.isatty() else _UNLIMITED)
 
 
 def as_flags(message: str) -> str:
@@ -41,13 +43,24 @@ def say(line: str, errors: bool = False) -> None:
 
 
 def table(grid: grids.Grid) -> None:
-    made = Table(box=None, pad_edge=False, header_style="bold")
+    """Nothing is ever cut off. Where the terminal is too narrow, each row's names get a line of their own."""
+    console, lines = _console(), _laid_out(grid)
+    if max(map(cell_len, lines)) > console.width:
+        every = [grid.header, *grid.rows]
+        figures = _laid_out(grids.Grid(grid.header[grid.names :], [row[grid.names :] for row in grid.rows], 0))
+        names = (printable("  ".join(filter(None, row[: grid.names]))) for row in every)
+        lines = [f"{name}\n  {rest}".rstrip() for name, rest in zip(names, figures, strict=True)]
+    console.print(Text(lines[0], "bold"), *map(Text, lines[1:]), sep="\n")
+
+
+def _laid_out(grid: grids.Grid) -> list[str]:
+    made = Table(box=None, pad_edge=False)
     for index, name in enumerate(grid.header):
-        figures = index >= grid.names
-        made.add_column(name, justify="right" if figures else "left", overflow="fold", no_wrap=figures)
+        made.add_column(name, justify="left" if index < grid.names else "right", no_wrap=True)
     for row in grid.rows:
         made.add_row(*(Text(printable(cell)) for cell in row))
-    _console().print(made, soft_wrap=False)
+    lines = Console(width=_UNLIMITED).render_lines(made, pad=False)
+    return ["".join(segment.text for segment in line).rstrip() for line in lines]
 
 
 def findings(found: Iterable[Finding], each: int | None = 1) -> None:

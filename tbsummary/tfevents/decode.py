@@ -1,7 +1,10 @@
 """Turns a batch of records into columns of points: by templates where they fit, and by protobuf where not."""
 
+import mmap
+import sys
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +17,7 @@ from tbsummary.tfevents.templates import Template, bits_of, lead, template_for
 
 FEWEST_ROWS = 12  # for fewer, protobuf is faster than numpy's fixed costs
 _LONGEST = 0xFFFF
+_MAPPED = 1 << 19
 _MOST_MISSES = 6
 _ODD = 0x9E3779B97F4A7C15
 
@@ -63,9 +67,25 @@ def decode(batch: Batch, offset_type: str, fewest_rows: int = FEWEST_ROWS) -> De
     keys = np.concatenate([numbers for numbers, _ in pieces])
     by_key = np.argsort(keys.astype(np.uint16) if len(messages.keys) <= 1 << 16 else keys, kind="stable")
     with np.errstate(invalid="ignore"):
-        order, *rest = (np.concatenate(parts).take(by_key) for parts in zip(*(c for _, c in pieces), strict=True))
+        order, *rest = (np.concatenate(parts) for parts in zip(*(columns for _, columns in pieces), strict=True))
     counts = np.bincount(keys, minlength=len(messages.keys))
-    return Decoded(messages, counts, Columns(order.astype(offset_type), *rest), damage)
+    return Decoded(messages, counts, Columns(*_in_order([order.astype(offset_type), *rest], by_key)), damage)
+
+
+def _in_order(columns: list[Array], indices: Array) -> list[Array]:
+    """Large results get memory of their own, which goes back to the system when they are freed. The heap's does not."""
+    sizes = [column.nbytes + -column.nbytes % 8 for column in columns]
+    if sum(sizes) < _MAPPED:
+        return [column.take(indices) for column in columns]
+    private: dict[str, Any] = (
+        {} if sys.platform == "win32" else {"flags": mmap.MAP_PRIVATE | getattr(mmap, "MAP_POPULATE", 0)}
+    )
+    memory = mmap.mmap(-1, sum(sizes), **private)
+    places = (
+        np.frombuffer(memory, one.dtype, len(one), at)
+        for one, at in zip(columns, accumulate([0, *sizes]), strict=False)
+    )
+    return [column.take(indices, out=place, mode="clip") for column, place in zip(columns, places, strict=True)]
 
 
 def _from_rows(rows: list[tuple[int, int, int, float, float]]) -> _Piece:

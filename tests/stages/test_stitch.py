@@ -60,6 +60,12 @@ def test_dozens_of_attempts_keep_their_names(run):
     assert len(summary.findings) == 1
 
 
+def test_hundreds_of_resumes(run):
+    for day in range(300):
+        attempt(run, 1 + 8 * day, 10 + 8 * day, day)
+    assert values(load(run), LOSS) == [day for day in range(300) for _ in range(8)] + [299, 299]
+
+
 def test_restart_options(run):
     attempt(run, 10, 50, 0, 10, point("val/loss", 50, 41))
     attempt(run, 10, 30, 1, 10, point("val/loss", 30, DAY + 21))

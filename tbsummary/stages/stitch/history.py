@@ -65,7 +65,8 @@ def _paths(segments: list[Segment]) -> list[list[Stretch]]:
         segment: Segment | None = tip
         stays: dict[str, Array] = {}
         while segment:
-            if segment in left:
+            passed = segment in left
+            if passed:
                 free = left[segment]
                 taken = {key: segment.series[key][mask & stays.get(key, True)] for key, mask in free.items()}
                 left[segment] = {key: mask & ~stays[key] for key, mask in free.items() if key in stays}
@@ -76,7 +77,7 @@ def _paths(segments: list[Segment]) -> list[list[Stretch]]:
             if taken or not paths:
                 path.append(Stretch(segment, taken))
             stays = cuts.get(segment, {})
-            segment = segment.parent
+            segment = None if passed else segment.parent  # before that, the later history took all that is shared
         if any(stretch.series for stretch in path) or not paths:
             paths.append(path[::-1])
     return paths

@@ -145,9 +145,11 @@ def _only_adds_series(segment: Segment) -> bool:
 
 def _find_parent(segment: Segment, earlier: list[Segment]) -> bool:
     """The latest segment is the one resumed, unless it stopped far short and an older one reached that step."""
+    if _starts_like(segment, earlier[-1].root) and not resuming_series(segment.course, earlier[-1].root.course):
+        return False
     judges = {root: resuming_series(segment.course, root.course) for root in {known.root for known in earlier}}
     candidates = [(known, judge) for known in reversed(earlier) if (judge := judges[known.root])]
-    if not candidates or (not judges[earlier[-1].root] and _starts_like(segment, earlier[-1].root)):
+    if not candidates:
         return False
 
     def reaches(known: Segment, judge: str, generously: bool) -> bool:
@@ -165,7 +167,7 @@ def _find_parent(segment: Segment, earlier: list[Segment]) -> bool:
         parent, judge = exact or (covering if covering and not reaches(parent, judge, True) else candidates[0])
     while parent.parent and span_of(segment.course, judge).first <= span_of(parent.course, judge).first:
         parent = parent.parent
-    segment.parent, segment.judge = parent, judge
+    segment.resume(parent, judge)
     return True
 
 
@@ -182,5 +184,8 @@ def graft(later: Training, earlier: Training) -> None:
     if not first.training:
         earlier.segments[-1].absorb_later(first)
         return
-    _find_parent(first, earlier.segments)
+    if _find_parent(first, earlier.segments):
+        for segment in later.segments[1:]:
+            if segment.parent:
+                segment.resume(segment.parent, segment.judge)  # its root has changed
     earlier.segments += later.segments

@@ -21,6 +21,7 @@ class Segment:
     averaged: bool = False
     parent: Segment | None = None  # the segment that it resumes
     judge: str = ""  # the series that shows so
+    _root: Segment | None = None
     began: float = field(init=False)
     ended: float = field(init=False)
 
@@ -45,10 +46,10 @@ class Segment:
 
     @property
     def root(self) -> Segment:
-        segment = self
-        while segment.parent:
-            segment = segment.parent
-        return segment
+        return self._root or self
+
+    def resume(self, parent: Segment, judge: str) -> None:
+        self.parent, self.judge, self._root = parent, judge, parent.root
 
     def overlaps(self, other: Segment) -> bool:
         return self.began == other.began or (self.began < other.ended and other.began < self.ended)

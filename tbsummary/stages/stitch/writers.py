@@ -33,7 +33,7 @@ def without_copies(
         copies[segment.logs[0].source.shown] = original.logs[0].source.shown
     for copy, original_file in copies.items():
         findings.append(Finding("concurrent", "info", run, f"{copy} repeats {original_file} exactly, and counts once."))
-    return [segment for segment in segments if segment in kept]
+    return sorted(kept, key={segment: index for index, segment in enumerate(segments)}.__getitem__)
 
 
 def _copies(segment: Segment, original: Segment) -> bool:
@@ -64,9 +64,8 @@ def _compete(first: Segment, second: Segment) -> bool:
 
 
 def _accompanies(segment: Segment, leader: Segment) -> bool:
-    if segment.logs[0] is leader.logs[0] or not segment.training.keys().isdisjoint(leader.training):
-        return False
-    return segment.began <= leader.ended + _SAME_MOMENT and leader.began <= segment.ended + _SAME_MOMENT
+    near = segment.began <= leader.ended + _SAME_MOMENT and leader.began <= segment.ended + _SAME_MOMENT
+    return near and segment.logs[0] is not leader.logs[0] and segment.training.keys().isdisjoint(leader.training)
 
 
 def leaders(segments: list[Segment], run: str, findings: list[Finding]) -> tuple[list[Segment], list[Segment]]:
@@ -96,7 +95,8 @@ def leaders(segments: list[Segment], run: str, findings: list[Finding]) -> tuple
     if strangers:
         message = f"{some(strangers)} logged other tags at the same time, and so shares the run. `runs` can part them."
         findings.append(Finding("concurrent", "info", run, message))
-    return [s for s in segments if s in leading], [s for s in segments if s not in leading]
+    chosen = set(leading)
+    return [one for one in segments if one in chosen], [one for one in segments if one not in chosen]
 
 
 def lanes(segments: list[Segment], ranks: str, run: str, findings: list[Finding]) -> list[list[Segment]]:
