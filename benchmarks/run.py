@@ -52,6 +52,7 @@ LOGS = {  # name -> a function of logs.py, and its arguments
 CASES = {
     "dense1": Case("dense, 1 M points", "dense1", MILLION, MILLION, "tbparse", 1 / 25),
     "dense5": Case("dense, 5 M points", "dense5", 5 * MILLION, 5 * MILLION, "rust", 0.5),
+    "one_core": Case("the same with `--jobs 1`", "dense5", 5 * MILLION, 5 * MILLION, "", 0, ("--jobs", "1")),
     "tensors": Case("1 M as TF2 tensors", "tensors", MILLION, MILLION, "dense1", 1.5),
     "together": Case("1 M, 20 values in each event", "together", MILLION, MILLION, "dense1", 1.5),
     "wide": Case("wide: 5,000 tags of 200 steps", "wide", MILLION, MILLION, "dense1", 3),

@@ -178,13 +178,14 @@ def _judge(measures: dict[str, Measure], condition: Reach, note: str, require: s
         return f"{'UNKNOWN' if outcome is None else 'PASS' if outcome else 'FAIL'} {text}"
 
     outcomes = [passes(measure.value) for measure in measures.values()]
-    over = f"{require} of {count(len(measures), 'run')}"
+    runs = count(len(measures), "run")
     if require == "mean":
         mean = None if None in outcomes else float(np.mean([measure.value or 0.0 for measure in measures.values()]))
-        passed, over = passes(mean), over if mean is None else f"{over} is {mean:.6g}"
+        passed, over = passes(mean), f"the mean of {runs} is {'not known' if mean is None else f'{mean:.6g}'}"
     else:
         decisive = require == "any"
         passed = decisive if decisive in outcomes else None if None in outcomes else not decisive
+        over = f"met by {outcomes.count(True)} of {runs}, and {'one' if decisive else 'all'} must meet it"
     sign = ">=" if condition.mode == "max" else "<="
     lines = [line(passed, f"{condition.name} {sign} {condition.threshold:.6g}{note}: {over}")]
     for (run, (value, detail)), outcome in zip(measures.items(), outcomes, strict=True):

@@ -1,5 +1,6 @@
 """Writes runs and aggregates as event folders, in the merged or the overlay layout."""
 
+import heapq
 import html
 import math
 import os
@@ -9,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import groupby, islice, repeat
 
 from tbsummary import storage
 from tbsummary.answers import best
@@ -152,17 +153,18 @@ def _plain(text: str) -> str:
 
 
 def _copy_attachments(writer: EventWriter, run: Run, scalar_tags: set[str]) -> None:
+    by_tag = []
     for name, points in run._attachments:
         # TensorBoard gives a tag one kind, so sharing one would hide either the scalars or these.
         tag = f"{name.label}/{name.kind}" if name.label in scalar_tags else name.label
-        rows = list(zip(points.value.tolist(), points.step.tolist(), points.time.tolist(), strict=True))
-        if rows[0][0].position < 0:
-            rows = rows[-1:]  # a run shows one graph
-        for path, of_file in groupby(rows, key=lambda row: row[0].path):
-            with ExitStack() as stack:
-                try:
-                    read_at = stack.enter_context(storage.opened(path))
-                except OSError as error:
-                    raise Error(f"Cannot read {path} again for its {name.kind}: {error.strerror}.") from error
-                for blob, step, time in of_file:
-                    writer.copy(read_at, blob, tag, step, time)
+        shown = points[-1:] if points.value[0].position < 0 else points  # a run shows one graph
+        by_tag.append(zip(shown.value, repeat(tag), shown.step.tolist(), shown.time.tolist()))
+    # Each tag stays in order of steps, and yet a file is read from front to back, and so only once.
+    for path, of_file in groupby(heapq.merge(*by_tag, key=lambda row: row[0]), key=lambda row: row[0].path):
+        with ExitStack() as stack:
+            try:
+                read_at = stack.enter_context(storage.opened(path))
+            except OSError as error:
+                raise Error(f"Cannot read {path} again for its text and media: {error.strerror}.") from error
+            for row in of_file:
+                writer.copy(read_at, *row)

@@ -15,7 +15,7 @@ from tbsummary.errors import Error
 from tbsummary.model import Run, Series
 from tbsummary.outputs import curves, grids
 from tbsummary.report import Report, grouped, headline
-from tbsummary.text import printable
+from tbsummary.text import natural, printable
 
 if TYPE_CHECKING:
     from tbsummary.summary import Summary
@@ -96,7 +96,7 @@ def _other_metrics(runs: Sequence[Run], metrics: list[str]) -> dict[str, list[di
             if series.metric in wanted:
                 by_label[label].append(series)
     groups = defaultdict(list)
-    for label in sorted(by_label):
+    for label in sorted(by_label, key=natural):
         lasts = [float(series._points.value[-1]) for series in by_label[label]]
         ends = dict.fromkeys(map(grids.figure, (min(lasts), max(lasts))))
         row = {"label": label, "last": " to ".join(ends), "lines": _sparklines(by_label[label][:_MOST_SPARKLINES])}

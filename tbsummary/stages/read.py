@@ -29,7 +29,9 @@ _NO_EVENT_FILE = (
 )
 
 
-def _contents(path: str, size: int, threads: int, advance: Callable[[int], None]) -> tuple[reader.Contents, bytes]:
+def _contents(
+    path: str, size: int, threads: int, advance: Callable[[int], None], options: Options
+) -> tuple[reader.Contents, bytes]:
     """What a file holds; and its first bytes, where it holds no record at all."""
     with storage.opened(path) as read_at:
 
@@ -38,7 +40,7 @@ def _contents(path: str, size: int, threads: int, advance: Callable[[int], None]
             return read_at(offset, length)
 
         try:
-            contents = reader.read(counted, size, threads)
+            contents = reader.read(counted, size, threads, wanted=options.carries)
         except (RecordTooLarge, reader.TooManyTags) as limit:
             raise Error(f"Cannot read {path}: {limit} that tbsummary accepts. Leave it out of the input.") from None
         return contents, read_at(0, 64) if contents.damage == [Damage("corrupt", 0, size)] else b""
@@ -50,7 +52,7 @@ def glance(entries: Sequence[Entry], whole: bool) -> Glance:
     for entry in entries:
         try:
             contents, _ = _contents(
-                entry.path, entry.size if whole else min(entry.size, _GLANCE_BYTES), 1, lambda _: None
+                entry.path, entry.size if whole else min(entry.size, _GLANCE_BYTES), 1, lambda _: None, Options()
             )
         except OSError:
             continue  # reported when it is read
@@ -63,14 +65,14 @@ def read(
     source: Source, run: str, options: Options, threads: int, advance: Callable[[int], None]
 ) -> tuple[Log, list[Finding]]:
     try:
-        contents, head = _contents(source.path, source.size, threads, advance)
+        contents, head = _contents(source.path, source.size, threads, advance, options)
     except OSError as error:
         return Log(source), [Finding("unreadable", "warning", run, f"Skipped {source.shown}: {error.strerror}.")]
     if head.strip(b"\0") and not contents.series and not head.startswith(b"\0\0\0\0", 4):
         what = next(what for start, what in _NO_EVENT_FILE if head.startswith(start))
         return Log(source), [Finding("not-event-file", "warning", run, f"{source.shown} {what}.")]
 
-    log = Log(source, contents.series, purges=contents.purges, hparams=_hparams(contents))
+    log = Log(source, contents.series, left_out=contents.left_out, purges=contents.purges, hparams=_hparams(contents))
     log.points_read = sum(map(len, log.series.values()))
     log.config = settings.from_hparams(log.hparams)
     for (kind, tag), items in contents.items.items():
@@ -80,10 +82,7 @@ def read(
         elif kind != "hparams" and not tag.startswith(NOTES_TAG):
             if kind == "text" and CONFIG_TAG.search(tag):
                 log.config |= settings.from_text(tag, items[0].content.decode(errors="replace"))
-            if options.carries(kind):
-                log.attachments[kind, tag] = _as_points(items, source.path, contents.plugins.get(tag, ""))
-            else:
-                log.left_out[kind] = log.left_out.get(kind, 0) + len(items)
+            log.attachments[kind, tag] = _as_points(items, source.path, contents.plugins.get(tag, ""))
 
     findings = _damage_findings(contents, source, run)
     if contents.hidden:

@@ -1,6 +1,7 @@
 """Reads one event file into series: chunks are framed in turn, decoded side by side, and gathered by tag."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -30,6 +31,7 @@ class Contents:
     series: dict[str, Points] = field(default_factory=dict)
     items: dict[tuple[str, str], list[Item]] = field(default_factory=dict)  # by kind and tag
     plugins: dict[str, str] = field(default_factory=dict)  # of the tags in `items` that are tensors
+    left_out: dict[str, int] = field(default_factory=dict)
     purges: list[tuple[int, int]] = field(default_factory=list)
     damage: list[Damage] = field(default_factory=list)
     hidden: dict[str, int] = field(default_factory=dict)  # numbers whose tag does not declare them scalars
@@ -37,20 +39,28 @@ class Contents:
     times_sound: bool = True  # all finite and positive
 
 
-def read(read_at: ReadAt, size: int, threads: int = 1, chunk: int = CHUNK, fewest_rows: int = FEWEST_ROWS) -> Contents:
+def read(
+    read_at: ReadAt,
+    size: int,
+    threads: int = 1,
+    chunk: int = CHUNK,
+    fewest_rows: int = FEWEST_ROWS,
+    wanted: Callable[[str], bool] = lambda kind: True,
+) -> Contents:
+    """Values that are no scalars are listed if their kind is `wanted`, and else only counted."""
     # Freeing one large block teaches glibc to reuse blocks up to that size, and not to fault in fresh pages each chunk.
     np.empty(4 * chunk if size > chunk else 0, np.uint8)
     contents = Contents()
     plugins: dict[str, tuple[int, str]] = {}
     keys: dict[Key, int] = {}
-    items: list[Item] = []
     chunks: list[tuple[Array, Array, Columns]] = []
     decoder = partial(decode, offset_type="u4" if size < 1 << 32 else "i8", fewest_rows=fewest_rows)
     threads = min(threads, _MOST_THREADS, -(-size // (4 * chunk)))
     for decoded in ordered_map(decoder, batches(read_at, size, contents.damage, chunk), threads):
         messages = decoded.messages
         plugins = messages.plugins | plugins
-        items += messages.items
+        for item in messages.items:
+            _note(contents, item, "" if item.kind else plugins[item.tag][1], wanted)
         contents.purges += messages.purges
         contents.damage += decoded.damage
         numbers = np.array([keys.setdefault(key, len(keys)) for key in messages.keys], np.int32)
@@ -61,13 +71,19 @@ def read(read_at: ReadAt, size: int, threads: int = 1, chunk: int = CHUNK, fewes
 
     if chunks:
         _gather(contents, keys, plugins, chunks, threads)
-    grouped = defaultdict(list)
-    for item in items:
-        grouped[item.kind or _kind_of(plugins[item.tag][1]), item.tag or UNNAMED].append(item)
-    contents.items = dict(grouped)
-    contents.plugins = {item.tag: plugins[item.tag][1] for item in items if not item.kind}
     contents.damage = _merged(contents.damage)
     return contents
+
+
+def _note(contents: Contents, item: Item, plugin: str, wanted: Callable[[str], bool]) -> None:
+    kind, tag = item.kind or _kind_of(plugin), item.tag or UNNAMED
+    if kind not in _DESCRIBING_PLUGINS and not wanted(kind):
+        contents.left_out[kind] = contents.left_out.get(kind, 0) + 1
+        return
+    items = contents.items.setdefault((kind, tag), [])
+    items.append(item._replace(content=b"") if items and kind == "text" else item)
+    if plugin:
+        contents.plugins[tag] = plugin
 
 
 def _kind_of(plugin: str) -> str:
