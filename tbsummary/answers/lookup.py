@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from tbsummary.conventions import HIGHER_IS_BETTER, LOWER_IS_BETTER, NO_DIRECTION, SPLIT_WORDS
 from tbsummary.counters import interpolate, on_own_counter
-from tbsummary.errors import Error, suggest
+from tbsummary.errors import Error, UsageError, suggest
 from tbsummary.model import Array, Run, Series
 from tbsummary.words import tokens
 
@@ -28,6 +28,8 @@ def direction(metric: str) -> str | None:
 
 def named(runs: Sequence[Run], wanted: str) -> dict[str, list[Series]]:
     """By run name, the series that a label, `split/metric` or a metric names; failing those, the end of a metric."""
+    if not isinstance(wanted, str):
+        raise UsageError(f"A metric is named by text, such as 'loss' or 'valid/loss', not {wanted!r}.")
     word, _, rest = wanted.partition("/")
     split = SPLIT_WORDS.get(word.lower(), "other" if word == "other" else None) if rest else None
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,8 +45,8 @@ def ranked_metrics(runs: Sequence[Run]) -> list[str]:
     return sorted(sorted(merit, key=natural), key=lambda metric: (merit[metric], spread[metric]), reverse=True)
 
 
-def metrics_named(runs: Sequence[Run], names: str | Sequence[str]) -> list[str]:
-    wanted = [names] if isinstance(names, str) else names
+def metrics_named(runs: Sequence[Run], names: Any) -> list[str]:
+    wanted = names if isinstance(names, list | tuple) else [names]
     return list({one.metric: None for name in wanted for found in named(runs, name).values() for one in found})
 
 

@@ -54,7 +54,12 @@ def test_errors_say_what_to_give(run):
     scored(run, "quality")
     summary = load(run)
     assert summary.best("quality", "max").step.tolist() == [10]
-    for arguments, said in [((), "--mode"), (("qualty",), "Nearest: 'quality'"), (("quality", "up"), "min, max")]:
+    for arguments, said in [
+        ((), "--mode"),
+        ((5,), "named by text"),
+        (("qualty",), "Nearest: 'quality'"),
+        (("quality", "up"), "min, max"),
+    ]:
         with pytest.raises(tbsummary.Error, match=said):
             summary.best(*arguments)
     with pytest.raises(tbsummary.Error, match="never chosen on train or test"):
