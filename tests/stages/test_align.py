@@ -61,6 +61,11 @@ def test_unplaced(run, logged, placed):
     assert codes(summary, "warning") == (set() if all(placed) else {"unplaced"})
 
 
+def test_final_pass_that_counts_episodes_is_unplaced(run):
+    log(run, TRAIN, line("eval/return", range(10), at=491))
+    assert not series(load(run), "eval/return").placed.any()
+
+
 def by_epoch(run, *more):
     log(run, TRAIN, [point("val/loss", epoch, 100 * epoch - 10) for epoch in range(1, 6)], *more)
 

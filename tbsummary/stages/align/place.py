@@ -71,6 +71,8 @@ class Placer:
         lone = len(points) == 1 and points.timings[0] == LIVE
         if lone:  # a final evaluation by the training process itself
             doubted[0] = 2 * counters.step_at(reference, points.time.item(0)) > first + last
+        elif points.timing is None:  # or a final pass
+            doubted[:] = points.time.min() >= reference.time[-1]
         steps = points.step[doubted]
         if not len(steps) or last <= 0:
             return doubted & _far_outside(points.step, reference)

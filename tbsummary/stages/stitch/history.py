@@ -24,7 +24,7 @@ class Stretch(NamedTuple):
 
 
 def drafts(training: Training, options: Options) -> tuple[list[Draft], list[Finding]]:
-    findings = [replace(finding, run=training.name) for finding in training.findings]
+    findings = list(dict.fromkeys(replace(finding, run=training.name) for finding in training.findings))
     paths = _paths(training.segments)
     latest = {path[-1].segment.root: path for path in reversed(paths)}
     attempts = sorted(latest.values(), key=lambda path: training.segments.index(path[0].segment))
