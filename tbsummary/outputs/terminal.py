@@ -59,7 +59,7 @@ def _laid_out(grid: grids.Grid) -> list[str]:
         made.add_column(name, justify="left" if index < grid.names else "right", no_wrap=True)
     for row in grid.rows:
         made.add_row(*(Text(printable(cell)) for cell in row))
-    lines = Console(width=_UNLIMITED).render_lines(made, pad=False)
+    lines = Console(width=_UNLIMITED, force_terminal=False).render_lines(made, pad=False)
     return ["".join(segment.text for segment in line).rstrip() for line in lines]
 
 
