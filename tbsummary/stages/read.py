@@ -8,7 +8,7 @@ import numpy as np
 from tbsummary import counters, settings, storage
 from tbsummary.conventions import CONFIG_TAG
 from tbsummary.errors import Error
-from tbsummary.model import NOTES_TAG, Blob, Finding, Glance, Hparams, Log, Points, Source
+from tbsummary.model import NOTES_TAG, Array, Blob, Finding, Glance, Hparams, Log, Points, Source
 from tbsummary.naming import OUR_FILE
 from tbsummary.options import Options
 from tbsummary.storage import Entry
@@ -93,7 +93,7 @@ def read(
     low, high = contents.step_range
     if low >= -(2**31) and high < 2**32 and (low < -(2**24) or high - low > 2**31):
         findings += _unwrap_steps(log, run)
-    if not contents.times_sound or log.attachments:
+    if not contents.times_sound or not all(_timed(points).all() for points in log.attachments.values()):
         findings += _fill_times(log, run)
     return log, findings + _undo_clock_jumps(log, run)
 
@@ -149,11 +149,16 @@ def _retime(log: Log, change: Callable[[Points], Points]) -> None:
     log.attachments = {key: change(points) for key, points in log.attachments.items()}
 
 
+def _timed(points: Points) -> Array:
+    usable: Array = (points.time > 0) & (points.time < np.inf)
+    return usable
+
+
 def _fill_times(log: Log, run: str) -> list[Finding]:
     """Gives a point whose time is NaN, infinite or zero the time of the points written around it."""
 
     def sound(points: Points) -> Points:
-        return points[(points.time > 0) & (points.time < np.inf)]
+        return points[_timed(points)]
 
     missing = log.points_read - sum(len(sound(points)) for points in log.series.values())
     known = max(map(sound, (*log.series.values(), *log.attachments.values())), key=len, default=None)
@@ -162,7 +167,7 @@ def _fill_times(log: Log, run: str) -> list[Finding]:
     from_zero = known is not None and len(known) > 0 and known.time.min() < 1e8
 
     def filled(points: Points) -> Points:
-        bad = ~((points.time >= 0 if from_zero else points.time > 0) & (points.time < np.inf))
+        bad = ~(_timed(points) | (from_zero & (points.time == 0)))
         if not bad.any():
             return points
         time = points.time.copy()

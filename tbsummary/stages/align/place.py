@@ -43,12 +43,7 @@ class Placer:
                 return _steps_from_times(points, reference)
             reference = clock
 
-        # The partner times the steps that it covers, and the clock series the rest, if it counts alike.
-        alike = reference is not clock and _count_alike(reference, clock)
-        wider = clock if alike or _far_outside(points.step, reference).all() else reference
-        wider = (
-            reference if alike and reference.step[-1] > clock.step[-1] and reference.step[0] <= clock.step[0] else wider
-        )
+        wider = _beyond(reference, clock, points.step)
         covered = _within(points.step, reference)
         time = np.where(covered, _time_at(points.step, reference), _time_at(points.step, wider))
         keeps_time = (points.timings == LIVE) & ~(evaluates & (covered | _within(points.step, wider)))
@@ -91,6 +86,14 @@ def _within(steps: Array, reference: Points) -> Array:
 
 def _time_at(steps: Array, reference: Points) -> Array:
     return interpolate(steps, reference.step, reference.time)
+
+
+def _beyond(reference: Points, clock: Points, steps: Array) -> Points:
+    """What times the steps that the reference does not cover: the clock series, if it counts alike or alone fits."""
+    if reference is not clock and _count_alike(reference, clock):
+        outlasts = reference.step[-1] > clock.step[-1] and reference.step[0] <= clock.step[0]
+        return reference if outlasts else clock
+    return clock if _far_outside(steps, reference).all() else reference
 
 
 def _count_alike(series: Points, clock: Points) -> bool:

@@ -124,23 +124,17 @@ def _only_scores(segment: Segment, earlier: Segment) -> bool:
     tested = {key for key in evaluations if segment.names[key].split == "test"}
     first_test = any(key not in earlier.series or not len(earlier.series[key].live) for key in tested)
     if segment.course.main.first != segment.course.main.last:
-        return first_test and earlier.course.clock not in segment.training and not _marked_train(segment)
+        return first_test and earlier.course.clock not in segment.training and not segment.marked_train
     # A real resume would have logged some training before its first evaluation, if training is logged more often.
     return first_test or 2 * max(map(len, before), default=0) <= earlier.course.main.size
 
 
-def _marked_train(segment: Segment) -> bool:
-    return any(segment.names[key].split == "train" for key in segment.training)
-
-
 def _only_adds_series(segment: Segment) -> bool:
     """A later file that has none of the training series cannot replace their points: it is an unmarked evaluation."""
-    parent, marked = segment.parent, _marked_train(segment)
-    assert parent is not None
-    unrelated = segment.training.keys().isdisjoint(parent.training)
-    return unrelated and segment.course.main.first <= parent.course.main.last + parent.course.main.interval * (
-        not marked
-    )
+    assert segment.parent is not None
+    old = segment.parent.course.main
+    reach = old.last if segment.marked_train else old.last + old.interval
+    return segment.training.keys().isdisjoint(segment.parent.training) and segment.course.main.first <= reach
 
 
 def _find_parent(segment: Segment, earlier: list[Segment]) -> bool:

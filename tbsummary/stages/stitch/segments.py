@@ -45,6 +45,11 @@ class Segment:
         return self.training[self.course.clock]
 
     @property
+    def marked_train(self) -> bool:
+        """Whether any training series says so in its name. Unmarked ones may as well be scores, or a monitor's."""
+        return any(self.names[key].split == "train" for key in self.training)
+
+    @property
     def root(self) -> Segment:
         return self._root or self
 

@@ -72,7 +72,7 @@ def leaders(segments: list[Segment], run: str, findings: list[Finding]) -> tuple
     """The segments that decide the run's history, and the companions that only add other tags to it."""
 
     def weight(segment: Segment) -> tuple[bool, float]:
-        return any(segment.names[key].split == "train" for key in segment.training), segment.ended - segment.began
+        return segment.marked_train, segment.ended - segment.began
 
     def folder(segment: Segment) -> str:
         return os.path.dirname(segment.logs[0].source.shown)
